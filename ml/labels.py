@@ -1,0 +1,25 @@
+"""Given labels, as every method takes them.
+
+With L known classes, `given` is a sparse (images, L + 1) matrix of booleans whose last column is the pile.
+A row with several marks is a set of classes. A row with none is unlabelled: nobody looked at the image.
+"""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+
+
+def given_matrix(labels: Sequence[Collection[int]], known_classes: int) -> csr_array:
+    """Mark each image's classes, where the number `known_classes` stands for the pile."""
+    starts = np.cumsum([0, *map(len, labels)])
+    columns = np.fromiter((column for label in labels for column in sorted(label)), np.int64, starts[-1])
+    return csr_array((np.ones(len(columns), bool), columns, starts), shape=(len(labels), known_classes + 1))
+
+
+def in_pile(given: csr_array) -> np.ndarray:
+    return given[:, -1].toarray()
+
+
+def unlabelled(given: csr_array) -> np.ndarray:
+    return np.diff(given.indptr) == 0

@@ -1,0 +1,39 @@
+"""What every method returns."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+UNASSIGNED = -1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Discovery:
+    """Verdicts on n images. Labels 0 to L - 1 are the known classes, and L to L + K - 1 the clusters, largest first.
+
+    Attributes:
+        known_classes: L.
+        labels: (n,) The verdicts, or `UNASSIGNED`.
+        confidence: (n,) The chance that the verdict is right.
+        runner_up: (n,) The next best label, or `UNASSIGNED` where there is none.
+        runner_up_confidence: (n,) The chance that the runner-up is right.
+        embedding: (n, d) The images in the space of the prototypes.
+        prototypes: (L + K, d) One for each label. No cluster is empty.
+        predictor: Plain arrays that are enough to judge another image, with their format under `version`.
+        metrics: The method's own figures, fit for JSON.
+    """
+
+    known_classes: int
+    labels: np.ndarray
+    confidence: np.ndarray
+    runner_up: np.ndarray
+    runner_up_confidence: np.ndarray
+    embedding: np.ndarray
+    prototypes: np.ndarray
+    predictor: dict[str, np.ndarray]
+    metrics: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def clusters(self) -> int:
+        return len(self.prototypes) - self.known_classes

@@ -1,0 +1,1 @@
+"""Tables, queries, leases and files."""
