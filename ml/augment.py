@@ -23,7 +23,8 @@ def as_images(pixels: np.ndarray, device: torch.device) -> Tensor:
 
 
 def resize(images: Tensor, size: int) -> Tensor:
-    return images if images.shape[-1] == size else F.interpolate(images, (size, size), mode="bilinear")
+    """Enlarge to `size`. Small images cluster better after bicubic interpolation than after bilinear."""
+    return images if images.shape[-1] == size else F.interpolate(images, (size, size), mode="bicubic")
 
 
 def crop_and_flip(images: Tensor, size: int, min_area: float, generator: Generator) -> Tensor:
@@ -39,7 +40,7 @@ def crop_and_flip(images: Tensor, size: int, min_area: float, generator: Generat
     affine[:, 0, 2] = (1 - width) * _uniform(-1, 1, count, generator)
     affine[:, 1, 2] = (1 - height) * _uniform(-1, 1, count, generator)
     grid = F.affine_grid(affine.to(images.device), [count, 3, size, size], align_corners=False)
-    return F.grid_sample(images, grid, padding_mode="border", align_corners=False)
+    return F.grid_sample(resize(images, size), grid, padding_mode="border", align_corners=False)
 
 
 def distort_colours(images: Tensor, generator: Generator) -> Tensor:

@@ -1,6 +1,8 @@
 """The two presets, and the cost model that fits the default one to a machine."""
 
+import math
 from dataclasses import asdict, dataclass, replace
+from itertools import product
 from typing import Self
 
 import torch
@@ -13,10 +15,13 @@ from novum.ml.training import Precision, Recipe
 
 FULL_SIZE = 224
 SMALL_STEM_UP_TO = 64
+# These images reach the last block as one pixel, where torch 2.16's strided bfloat16 convolution on the CPU
+# returns a wrong gradient that differs from run to run.
+FLOAT32_UP_TO = 16
 
 # The cost model counts passes: one image, forward, through the network.
 GFLOP_AT_FULL_SIZE = {"resnet18": 3.6, "resnet50": 8.2}
-CORE_GFLOPS = {"float32": 50, "bfloat16": 170}
+CORE_GFLOPS = {"float32": 50, "bfloat16": 200}
 CUDA_GFLOPS = 5000  # A guess at a modest card.
 PASSES_TO_EXTRACT = 2  # The image and its mirror.
 PASSES_TO_LEARN = {0: 3.0, 3: 1.7}  # By the number of frozen blocks.
@@ -24,9 +29,14 @@ BUDGET_SECONDS = 300
 
 # What the default preset may choose from, best first.
 SIZES = (224, 192, 160, 128, 96, 64)
-EPOCHS = ((2, 4), (1, 3), (1, 2), (1, 1))  # SimCLR, noisy fit.
-MAX_ENLARGEMENT = 5
-MIN_STEPS_AN_EPOCH = 16
+EPOCHS = ((1, 3), (1, 2))  # SimCLR, noisy fit.
+FEWEST_EPOCHS = (1, 1)
+MAX_ENLARGEMENT = 4  # 32 px images cluster no better at 160 px than at 128.
+
+# The head starts from nothing, so a small collection gets smaller batches, and a tiny one more epochs too.
+BATCH_SIZES = (8, 64)
+STEPS_AN_EPOCH = 16
+MAX_REPEATS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,8 +91,7 @@ def choose(options: Options, *, images: int, side: int) -> Settings:
     sizes = [size for size in SIZES if size <= MAX_ENLARGEMENT * side] or [SIZES[-1]]
     candidates = [
         _with_options(_default(options, images, side, options.image_size or size, *epochs), options)
-        for size in sizes
-        for epochs in EPOCHS
+        for size, epochs in [*product(sizes, EPOCHS), (sizes[-1], FEWEST_EPOCHS)]
     ]
     return next((each for each in candidates if seconds(each, images) <= BUDGET_SECONDS), candidates[-1])
 
@@ -114,7 +123,7 @@ def _paper(options: Options, side: int) -> Settings:
         novel_classes=options.novel_classes,
         backbone=options.backbone,
         block=options.block,
-        precision=_precision(),
+        precision=_precision(size),
         imagenet=False,
         small_stem=size <= SMALL_STEM_UP_TO,
         frozen_blocks=0,
@@ -129,11 +138,13 @@ def _paper(options: Options, side: int) -> Settings:
 
 def _default(options: Options, images: int, side: int, size: int, pretrain_epochs: int, fit_epochs: int) -> Settings:
     """The paper's stages, as a gentle adaptation of the last block of a network that ImageNet has trained."""
+    batch_size = min(max(images // STEPS_AN_EPOCH, BATCH_SIZES[0]), BATCH_SIZES[1])
+    repeats = min(math.ceil(STEPS_AN_EPOCH * batch_size / images), MAX_REPEATS)
     fit = Recipe(
-        epochs=fit_epochs,
-        batch_size=min(max(images // MIN_STEPS_AN_EPOCH, 8), 64),
+        epochs=fit_epochs * repeats,
+        batch_size=batch_size,
         optimizer="adamw",
-        backbone_rate=2e-5,
+        backbone_rate=2e-4,
         head_rate=1e-2,
         weight_decay=1e-4,
         schedule="cosine",
@@ -142,6 +153,7 @@ def _default(options: Options, images: int, side: int, size: int, pretrain_epoch
     return replace(
         _paper(options, side),
         preset="default",
+        precision=_precision(size),
         imagenet=True,
         small_stem=False,
         frozen_blocks=3,
@@ -162,5 +174,5 @@ def _with_options(settings: Settings, options: Options) -> Settings:
     return settings
 
 
-def _precision() -> Precision:
-    return "bfloat16" if machine.fast_dtype() == torch.bfloat16 else "float32"
+def _precision(size: int) -> Precision:
+    return "bfloat16" if machine.fast_dtype() == torch.bfloat16 and size > FLOAT32_UP_TO else "float32"
