@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from novum.ml.tree import Tree
+
 UNASSIGNED = -1
 
 
@@ -22,6 +24,8 @@ class Discovery:
         prototypes: (L + K, d) One for each label. No cluster is empty.
         predictor: Plain arrays that are enough to judge another image, with their format under `version`.
         metrics: The method's own figures, fit for JSON.
+        unusualness: (n,) From 0 to 1, how unlike every class and cluster an image is, if the method can say.
+        tree: The clusters' tree, if the method has one and found a cluster. Group g of its cut at K is label L + g.
     """
 
     known_classes: int
@@ -33,6 +37,8 @@ class Discovery:
     prototypes: np.ndarray
     predictor: dict[str, np.ndarray]
     metrics: dict[str, Any] = field(default_factory=dict)
+    unusualness: np.ndarray | None = None
+    tree: Tree | None = None
 
     @property
     def clusters(self) -> int:
