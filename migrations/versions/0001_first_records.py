@@ -1,0 +1,151 @@
+"""First records"""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "projects", sa.Column("id", sa.Text(), nullable=False), sa.PrimaryKeyConstraint("id", name="pk_projects")
+    )
+    op.create_table(
+        "collections",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_collections_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_collections"),
+    )
+    op.create_table(
+        "images",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("collection_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text()),
+        sa.Column("filed_as", sa.Text()),
+        sa.Column("given_label", sa.Text()),
+        sa.Column("classes", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["collection_id"], ["collections.id"], name="fk_images_collection_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_images_project_id"),
+        sa.PrimaryKeyConstraint("collection_id", "id", name="pk_images"),
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("collection_id", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("options", sa.JSON(), nullable=False),
+        sa.Column("plan", sa.JSON()),
+        sa.Column("stage", sa.Text()),
+        sa.Column("progress", sa.Double(), nullable=False),
+        sa.Column("seconds_left", sa.Double()),
+        sa.Column("warnings", sa.JSON(), nullable=False),
+        sa.Column("error", sa.Text()),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("started_at", sa.DateTime(timezone=True)),
+        sa.Column("finished_at", sa.DateTime(timezone=True)),
+        sa.ForeignKeyConstraint(["collection_id"], ["collections.id"], name="fk_jobs_collection_id"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_jobs_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_jobs"),
+    )
+    op.create_index("ix_jobs_collection_id", "jobs", ["collection_id"])
+    op.create_table(
+        "uploads",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("collection_id", sa.Text()),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["collection_id"], ["collections.id"], name="fk_uploads_collection_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_uploads_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_uploads"),
+    )
+    op.create_index("ix_uploads_collection_id", "uploads", ["collection_id"])
+    op.create_table(
+        "clusters",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_clusters_job_id", ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_clusters_project_id"),
+        sa.PrimaryKeyConstraint("job_id", "id", name="pk_clusters"),
+    )
+    op.create_table(
+        "runs",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("predictor_key", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_runs_job_id", ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_runs_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_runs"),
+    )
+    op.create_index("ix_runs_job_id", "runs", ["job_id"])
+    op.create_table(
+        "tasks",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.Column("crashes", sa.Integer(), nullable=False),
+        sa.Column("last_error", sa.Text()),
+        sa.Column("leased_until", sa.Double()),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_tasks_job_id", ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_tasks_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_tasks"),
+    )
+    op.create_index("ix_tasks_job_id", "tasks", ["job_id"])
+    op.create_table(
+        "assignments",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("image_id", sa.Text(), nullable=False),
+        sa.Column("box", sa.JSON()),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text()),
+        sa.Column("confidence", sa.Double()),
+        sa.Column("runner_up_kind", sa.Text()),
+        sa.Column("runner_up", sa.Text()),
+        sa.Column("runner_up_confidence", sa.Double()),
+        sa.Column("reason", sa.Text()),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_assignments_project_id"),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name="fk_assignments_run_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("run_id", "position", name="pk_assignments"),
+    )
+    op.create_index("ix_assignments_run_id_kind_position", "assignments", ["run_id", "kind", "position"])
+    op.create_index("ix_assignments_run_id_label_position", "assignments", ["run_id", "label", "position"])
+    op.create_table(
+        "metrics",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_metrics_project_id"),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name="fk_metrics_run_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("run_id", "name", name="pk_metrics"),
+    )
+    op.create_table(
+        "prototypes",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.Column("summary", sa.JSON()),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_prototypes_project_id"),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name="fk_prototypes_run_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("run_id", "position", name="pk_prototypes"),
+    )
+    op.execute("INSERT INTO projects (id) VALUES ('default')")

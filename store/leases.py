@@ -1,0 +1,91 @@
+"""Who may work on a task. A lease runs out unless it is renewed, and its attempt number fences every write."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import case, func, literal, or_, select, update
+from sqlalchemy.orm import Session
+
+from novum.store.database import Clock
+from novum.store.jobs import Store, clear_leftovers, end_job
+from novum.store.tables import Instant, Job, Task, now
+
+MAX_CRASHES = 3
+CLAIMABLE = or_(Task.leased_until.is_(None), Task.leased_until < Clock())
+
+
+class LeaseLost(Exception):
+    """The task was cancelled, deleted, finished, or claimed by another worker."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    task_id: str
+    attempt: int
+    project_id: str
+    job_id: str
+    seconds: float
+
+
+def has_work(store: Store) -> bool:
+    with store.sessions() as session:
+        return session.scalar(select(Task.id).where(CLAIMABLE).limit(1)) is not None
+
+
+def claim(store: Store, seconds: float) -> Lease | None:
+    """Lease the oldest free task. One that has crashed too often fails its job instead."""
+    oldest = select(Task.id).where(CLAIMABLE).order_by(Task.id).limit(1).with_for_update(skip_locked=True)
+    abandoned = Task.leased_until.is_not(None)
+    take = update(Task).where(Task.id == oldest.scalar_subquery()).returning(Task)
+    take = take.values(
+        attempt=Task.attempt + 1,
+        leased_until=Clock() + seconds,
+        crashes=Task.crashes + case((abandoned, 1), else_=0),
+        last_error=case((abandoned, "its worker stopped answering"), else_=Task.last_error),
+    )
+    while True:
+        with store.sessions.begin() as session:
+            task = session.scalar(take)
+            if task is None:
+                return None
+            if task.crashes < MAX_CRASHES:
+                started_at = func.coalesce(Job.started_at, literal(now(), Instant))
+                session.execute(update(Job).filter_by(id=task.job_id).values(status="running", started_at=started_at))
+                return Lease(task.id, task.attempt, task.project_id, task.job_id, seconds)
+            error = f"The job was given up after {task.crashes} tries. On the last, {task.last_error}."
+            end_job(session, task.job_id, "failed", error=error)
+        clear_leftovers(store, task.project_id, task.job_id)
+
+
+@contextmanager
+def fenced(store: Store, lease: Lease, **changes: Any) -> Iterator[Session]:
+    """Open a transaction that holds the task's row, and apply `changes` to the row. Raises `LeaseLost`."""
+    hold = update(Task).filter_by(id=lease.task_id, attempt=lease.attempt).where(Task.leased_until.is_not(None))
+    with store.sessions.begin() as session:
+        if session.scalar(hold.values(attempt=lease.attempt, **changes).returning(Task.id)) is None:
+            raise LeaseLost
+        yield session
+
+
+def renew(store: Store, lease: Lease) -> None:
+    with fenced(store, lease, leased_until=Clock() + lease.seconds):
+        pass
+
+
+def update_job(store: Store, lease: Lease, **values: Any) -> None:
+    with fenced(store, lease) as session:
+        session.execute(update(Job).filter_by(id=lease.job_id).values(**values))
+
+
+def release(store: Store, lease: Lease, crash: str | None = None) -> None:
+    """Hand the task back to the queue, with what went wrong if this counts as a crash."""
+    changes = {"crashes": Task.crashes + 1, "last_error": crash} if crash else {}
+    with fenced(store, lease, leased_until=None, **changes) as session:
+        session.execute(update(Job).filter_by(id=lease.job_id).values(status="queued", seconds_left=None))
+
+
+def fail(store: Store, lease: Lease, error: str) -> None:
+    with fenced(store, lease) as session:
+        end_job(session, lease.job_id, "failed", error=error)

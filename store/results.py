@@ -1,0 +1,94 @@
+"""Writes a run in bulk, and reads it by keyset."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import batched
+from typing import Any
+
+from sqlalchemy import ColumnElement, RowMapping, func, insert, select
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
+from novum.store.files import job_folder
+from novum.store.jobs import Store, end_job
+from novum.store.leases import Lease, fenced
+from novum.store.tables import Assignment, Cluster, Image, Job, Metric, Owned, Prototype, Run, new_id
+
+BATCH = 5000
+
+type Row = Mapping[str, Any]
+
+
+def save_run(
+    store: Store,
+    lease: Lease,
+    job: Job,
+    *,
+    assignments: Sequence[Row],
+    prototypes: Sequence[Row],
+    metrics: Row,
+    predictor: bytes,
+    warnings: list[str],
+) -> None:
+    """Store a result and end its job, all or nothing. Each assignment also holds the columns of its image."""
+    run_id = new_id()
+    predictor_key = f"{job_folder(job.project_id, job.id)}/runs/{run_id}/predictor.safetensors"
+    store.files.put(predictor_key, predictor)
+    with fenced(store, lease) as session:
+        shared = {"project_id": job.project_id, "collection_id": job.collection_id, "job_id": job.id, "run_id": run_id}
+        _insert(session, Run, shared, [{"id": run_id, "predictor_key": predictor_key}])
+        _insert(session, Image, shared, ({**row, "id": row["image_id"]} for row in assignments))
+        _insert(session, Assignment, shared, assignments)
+        _insert(session, Cluster, shared, ({"id": row["label"]} for row in prototypes if row["kind"] == "novel"))
+        _insert(session, Prototype, shared, prototypes)
+        _insert(session, Metric, shared, ({"name": name, "value": value} for name, value in metrics.items()))
+        end_job(session, job.id, "succeeded", stage=None, progress=1.0, warnings=warnings)
+
+
+def _insert(session: Session, model: type[Owned], shared: Row, rows: Iterable[Row]) -> None:
+    table = model.metadata.tables[model.__tablename__]
+    columns = table.columns.keys()
+    complete = ({**shared, **row} for row in rows)
+    for batch in batched(({c: row[c] for c in columns if c in row} for row in complete), BATCH, strict=False):
+        session.execute(insert(table), batch)
+
+
+class Result:
+    """The latest run of a job that succeeded."""
+
+    def __init__(self, store: Store, job: Job) -> None:
+        self.sessions, self.job = store.sessions, job
+        with self.sessions() as session:
+            self.run_id = session.scalar(select(func.max(Run.id)).filter_by(job_id=job.id))
+        self.with_image = (Image.collection_id == job.collection_id) & (Image.id == Assignment.image_id)
+
+    def prototypes(self) -> Sequence[Prototype]:
+        with self.sessions() as session:
+            return session.scalars(select(Prototype).filter_by(run_id=self.run_id).order_by(Prototype.position)).all()
+
+    def cluster_summaries(self) -> Sequence[Row | None]:
+        query = select(Prototype.summary).filter_by(run_id=self.run_id, kind="novel").order_by(Prototype.position)
+        with self.sessions() as session:
+            return session.scalars(query).all()
+
+    def metrics(self) -> dict[str, Any]:
+        query = select(Metric.name, Metric.value).filter_by(run_id=self.run_id).order_by(Metric.name)
+        with self.sessions() as session:
+            return {row.name: row.value for row in session.execute(query)}
+
+    def assignments(
+        self, where: Sequence[ColumnElement[bool]], order: InstrumentedAttribute, after: int, limit: int
+    ) -> Sequence[RowMapping]:
+        """Return a page, each row with its place in the `order` as `cursor`."""
+        image = Image.path, Image.filed_as, Image.given_label
+        query = select(Assignment.__table__, *image, order.label("cursor")).join_from(
+            Assignment, Image, self.with_image
+        )
+        query = query.where(Assignment.run_id == self.run_id, order > after, *where).order_by(order).limit(limit)
+        with self.sessions() as session:
+            return session.execute(query).mappings().all()
+
+    def count(self, where: Sequence[ColumnElement[bool]], order: InstrumentedAttribute) -> int:
+        query = select(func.count()).select_from(Assignment).where(Assignment.run_id == self.run_id, order >= 0, *where)
+        if Image.__table__ in query.get_final_froms():
+            query = query.where(self.with_image)
+        with self.sessions() as session:
+            return session.scalar(query) or 0

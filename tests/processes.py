@@ -1,0 +1,115 @@
+"""Real servers for the tests, on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx2
+import psutil
+import pytest
+
+KEY = "a-key-for-the-tests"
+NOVUM = str(Path(sys.executable).with_name("novum"))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def eventually(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(httpx2.TransportError, ConnectionRefusedError):
+            if value := condition():
+                return value
+        time.sleep(0.05)
+    raise TimeoutError(f"Not true within {seconds} s: {condition}")
+
+
+def program(name):
+    places = [*map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)), os.environ["PATH"]]
+    if found := shutil.which(name, path=os.pathsep.join(places)):
+        return found
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+
+@contextmanager
+def running(*command, **options):
+    process = subprocess.Popen([str(word) for word in command], stdin=subprocess.DEVNULL, **options)
+    try:
+        yield process
+    finally:
+        process.terminate()
+        try:
+            process.wait(30)
+        finally:
+            process.kill()
+
+
+@contextmanager
+def postgres():
+    initdb, port = Path(program("initdb")), free_port()
+    user = "nobody" if os.geteuid() == 0 else None  # Postgres refuses to run as root.
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+        quiet = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
+        subprocess.run([initdb, "-D", folder, "-U", "novum", "-A", "trust", "-E", "UTF8", "-N"], check=True, **quiet)
+        with running(initdb.with_name("postgres"), "-D", folder, "-p", port, "-k", folder, "-F", **quiet) as server:
+            ready = [initdb.with_name("pg_isready"), "-q", "-h", "127.0.0.1", "-p", str(port), "-U", "novum"]
+            eventually(lambda: subprocess.run(ready).returncode == 0)
+            yield f"postgresql://novum@127.0.0.1:{port}"
+            server.send_signal(2)  # The fast shutdown, which does not wait for clients.
+
+
+@contextmanager
+def redis():
+    port = free_port()
+    with running(program("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", "", "--loglevel", "warning"):
+        eventually(lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
+        yield f"redis://127.0.0.1:{port}/0"
+
+
+def novum(*arguments, log=None, **settings):
+    environment = os.environ | {f"NOVUM_{name.upper()}": str(value) for name, value in settings.items()}
+    return running(NOVUM, *arguments, env=environment, stdout=log, stderr=log)
+
+
+class Service(httpx2.Client):
+    def submit(self, archive, **options):
+        reply = self.post("/jobs", files={"archive": ("photos.zip", archive)}, data=options)
+        assert reply.status_code == 202, reply.text
+        return reply.headers["Location"]
+
+    def wait(self, job, condition=lambda state: state["finished_at"]):
+        return eventually(lambda: condition(state := self.get(job).json()) and state)
+
+
+@contextmanager
+def serving(**settings):
+    port, headers = free_port(), {"Authorization": f"Bearer {KEY}"}
+    with (
+        novum("serve", "--port", port, **{"api_key": KEY} | settings) as process,
+        Service(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=60, trust_env=False) as service,
+    ):
+        service.process, service.data_dir = process, settings["data_dir"]
+        eventually(lambda: service.get("/health").is_success)
+        yield service
+
+
+def job_process(worker):
+    """Return the child in which a worker that the test started runs its jobs."""
+
+    def child():
+        with suppress(psutil.Error):
+            children = psutil.Process(worker.pid).children()
+            return next((each for each in children if "spawn_main" in " ".join(each.cmdline())), None)
+
+    return eventually(child)

@@ -1,0 +1,126 @@
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from processes import NOVUM
+
+from novum.store import leases
+from novum.store.database import migrate
+from novum.store.jobs import cancel_job, create_job, delete_job, find_job
+from novum.store.results import Result, save_run
+from novum.store.tables import DEFAULT_PROJECT, Base
+from novum.worker.settings import Settings
+
+LONG, SPENT = 600, -1
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def settings(request, tmp_path):
+    url = request.getfixturevalue("postgres") if request.param == "postgres" else None
+    return Settings(data_dir=tmp_path, database_url=url)
+
+
+@pytest.fixture
+def store(settings):
+    store = settings.store()
+    migrate(store.sessions.kw["bind"])
+    yield store
+    store.sessions.kw["bind"].dispose()
+
+
+def new_job(store):
+    archive = store.files.scratch / "archive"
+    archive.write_bytes(b"photos")
+    return create_job(store, DEFAULT_PROJECT, {"archive": archive}, {})
+
+
+def state(store, job):
+    return find_job(store, DEFAULT_PROJECT, job.id)
+
+
+def save(store, lease, job, **metrics):
+    save_run(store, lease, job, assignments=[], prototypes=[], metrics=metrics, predictor=b"", warnings=[])
+
+
+def test_migrations_that_start_together_build_the_models(settings):
+    environment = {"NOVUM_DATA_DIR": str(settings.data_dir), "NOVUM_DATABASE_URL": settings.database_url or ""}
+    starts = [subprocess.Popen([NOVUM, "migrate"], env=environment) for _ in range(3)]
+    assert [start.wait() for start in starts] == [0, 0, 0]
+    engine = settings.engine()
+    with engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+    engine.dispose()
+
+
+def test_workers_that_race_never_share_a_task(store):
+    jobs = [new_job(store) for _ in range(10)]
+    with ThreadPoolExecutor(6) as workers:
+        claims = [lease for lease in workers.map(lambda _: leases.claim(store, LONG), range(30)) if lease]
+    assert sorted(lease.job_id for lease in claims) == [job.id for job in jobs]
+    assert not leases.has_work(store)
+
+
+def test_a_lease_runs_out_on_the_database_clock(store):
+    new_job(store)
+    leases.claim(store, 0.2)
+    time.sleep(0.3)
+    assert leases.claim(store, LONG).attempt == 2
+
+
+def test_a_worker_that_lost_its_lease_can_write_nothing(store):
+    job = new_job(store)
+    frozen, successor = leases.claim(store, SPENT), leases.claim(store, LONG)
+    for write in (
+        lambda: leases.renew(store, frozen),
+        lambda: leases.update_job(store, frozen, progress=0.5),
+        lambda: leases.fail(store, frozen, "late"),
+        lambda: save(store, frozen, job, by="frozen"),
+    ):
+        with pytest.raises(leases.LeaseLost):
+            write()
+    save(store, successor, job, by="successor")
+    with pytest.raises(leases.LeaseLost):
+        save(store, successor, job, by="a second save")
+    assert Result(store, job).metrics() == {"by": "successor"}
+
+
+def test_a_job_whose_workers_keep_dying_fails(store):
+    job = new_job(store)
+    assert [bool(leases.claim(store, SPENT)) for _ in range(4)] == [True, True, True, False]
+    assert state(store, job).status == "failed"
+    assert "stopped answering" in state(store, job).error
+
+
+def test_handing_a_job_back_is_not_a_crash(store):
+    job = new_job(store)
+    for _ in range(leases.MAX_CRASHES + 1):
+        leases.release(store, leases.claim(store, LONG))
+    assert state(store, job).status == "queued"
+
+
+def test_a_cancelled_job_takes_no_result_and_a_finished_one_no_cancel(store):
+    cancelled, finished = new_job(store), new_job(store)
+    first, second = leases.claim(store, LONG), leases.claim(store, LONG)
+    cancel_job(store, cancelled)
+    with pytest.raises(leases.LeaseLost):
+        save(store, first, cancelled)
+    save(store, second, finished)
+    cancel_job(store, finished)
+    assert (state(store, cancelled).status, state(store, finished).status) == ("cancelled", "succeeded")
+
+
+def test_another_project_does_not_find_the_job(store):
+    assert find_job(store, "another", new_job(store).id) is None
+
+
+def test_deleting_a_job_leaves_no_row_and_no_file(store):
+    job = new_job(store)
+    save(store, leases.claim(store, LONG), job, figure=1)
+    delete_job(store, job)
+    with store.sessions() as session:
+        filled = [table.name for table in Base.metadata.sorted_tables if session.execute(table.select()).first()]
+    assert filled == ["projects"]
+    assert store.files.keys(DEFAULT_PROJECT) == []
