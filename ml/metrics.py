@@ -35,7 +35,7 @@ def against_truth(labels: np.ndarray, truth: np.ndarray, given: csr_array) -> di
     """Return every figure that these images define. True classes from L up are novel."""
     known_classes = given.shape[1] - 1
     novel, hits = truth >= known_classes, novel_hits(labels, truth, known_classes)
-    scores = {"overall_accuracy": np.where(novel, hits, labels == truth).mean()}
+    scores: dict[str, float] = {"overall_accuracy": np.where(novel, hits, labels == truth).mean()}
     if novel.any():
         scores["novel_accuracy"] = hits[novel].mean()
     flagged, wrong = contradicted(labels, given), contradicted(truth, given)

@@ -1,0 +1,59 @@
+"""Puts the API together, with a worker of its own unless there is a broker."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+
+from novum.app import job_routes, result_routes
+from novum.app.auth import api_key
+from novum.app.problems import answer_with_problems
+from novum.worker.runner import Runner
+from novum.worker.settings import Settings
+lazy from novum.worker.queue import Queue
+
+
+def create_app(settings: Settings) -> FastAPI:
+    """Build the API on a database that is already migrated."""
+    app = FastAPIOffline(
+        title="Novum",
+        summary="Novel-class discovery under unreliable labels.",
+        version=version("novum"),
+        lifespan=_with_worker,
+        redoc_url=None,  # ReDoc loads its logo from elsewhere,
+        swagger_ui_parameters={"validatorUrl": None},  # and Swagger UI would call a validator.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.settings, app.state.store, app.state.api_key = settings, settings.store(), api_key(settings)
+    answer_with_problems(app)
+    app.add_exception_handler(result_routes.StillWorking, result_routes.answer_with_progress)
+    app.include_router(job_routes.router)
+    app.include_router(result_routes.router)
+
+    @app.get("/health", tags=["Probes"])
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.get("/", include_in_schema=False)
+    async def home() -> RedirectResponse:
+        return RedirectResponse("docs")
+
+    return app
+
+
+@asynccontextmanager
+async def _with_worker(app: FastAPI) -> AsyncIterator[None]:
+    settings: Settings = app.state.settings
+    if settings.broker_url:
+        app.state.wake = Queue(settings.broker_url).wake
+        yield
+        return
+    runner = Runner(settings)
+    app.state.wake = runner.woken.set
+    runner.sweep_in_background(runner.drain)
+    yield
+    await run_in_threadpool(runner.stop)

@@ -1,0 +1,96 @@
+"""Routes that start, watch, cancel and delete jobs."""
+
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from fastapi import APIRouter, BackgroundTasks, Depends, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from novum.app import schemas, uploads
+from novum.app.auth import ProjectId
+from novum.app.options import BadOptions, parse_options
+from novum.app.problems import InvalidRequest, JobAlreadyEnded, JobNotFound, NotSignedIn, UploadTooLarge, documented
+from novum.ml.options import Options
+from novum.store import jobs
+from novum.store.tables import Job, Status
+
+NO_NUL = r"^[^\x00]*$"  # Postgres cannot hold or compare it.
+
+router = APIRouter(prefix="/jobs", tags=["Jobs"], responses=documented(NotSignedIn, InvalidRequest))
+
+
+async def the_store(request: Request) -> jobs.Store:
+    return request.app.state.store
+
+
+Store = Annotated[jobs.Store, Depends(the_store)]
+
+
+def the_job(project_id: ProjectId, id: str, store: Store) -> Job:
+    job = jobs.find_job(store, project_id, id) if id.isalnum() else None
+    if job is None:
+        raise JobNotFound(f"There is no job {id!r}. GET /jobs lists them.")
+    return job
+
+
+TheJob = Annotated[Job, Depends(the_job)]
+
+
+@router.post("", status_code=202, responses=documented(UploadTooLarge), openapi_extra=uploads.OPENAPI)
+async def create_job(
+    project_id: ProjectId, request: Request, response: Response, store: Store, background: BackgroundTasks
+) -> schemas.Job:
+    """Upload photos and queue a job. Poll its `Location`, or its clusters."""
+    submission = uploads.Submission()
+    for name, text in request.query_params.multi_items():
+        submission.add_option(name, text)
+    with TemporaryDirectory(dir=store.files.scratch) as folder:
+        await uploads.receive(request, submission, Path(folder), request.app.state.settings.max_upload_bytes)
+        options = asdict(_options(submission))
+        job = await run_in_threadpool(jobs.create_job, store, project_id, submission.archives, options)
+    background.add_task(request.app.state.wake)
+    response.headers["Location"] = f"{request.scope['root_path']}/jobs/{job.id}"
+    return schemas.Job.model_validate(job)
+
+
+@router.get("")
+def list_jobs(
+    project_id: ProjectId,
+    store: Store,
+    status: Status | None = None,
+    after: Annotated[str | None, Query(pattern=NO_NUL)] = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> schemas.JobPage:
+    """List jobs, newest first."""
+    found = jobs.list_jobs(store, project_id, status=status, after=after, limit=limit + 1)
+    return schemas.JobPage.model_validate({"jobs": found[:limit], "next": found[-2].id if found[limit:] else None})
+
+
+@router.get("/{id}", responses=documented(JobNotFound))
+def get_job(job: TheJob) -> schemas.Job:
+    return schemas.Job.model_validate(job)
+
+
+@router.post("/{id}/cancel", responses=documented(JobNotFound, JobAlreadyEnded))
+def cancel_job(job: TheJob, store: Store) -> schemas.Job:
+    """Stop the work. Cancelling twice does no harm."""
+    jobs.cancel_job(store, job)
+    job = the_job(job.project_id, job.id, store)
+    if job.status != "cancelled":
+        raise JobAlreadyEnded(f"The job has {job.status} already. DELETE it to remove it.")
+    return schemas.Job.model_validate(job)
+
+
+@router.delete("/{id}", status_code=204, responses=documented(JobNotFound))
+def delete_job(job: TheJob, store: Store) -> None:
+    """Stop the work, and remove the job with its upload and results."""
+    jobs.delete_job(store, job)
+
+
+def _options(submission: uploads.Submission) -> Options:
+    try:
+        return parse_options(submission.options)
+    except BadOptions as error:
+        raise InvalidRequest(str(error)) from error

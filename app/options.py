@@ -1,0 +1,36 @@
+"""Checks a job's options, which arrive as text from a form, a query or the command line."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from novum.ml.methods import METHODS
+from novum.ml.options import Options
+
+ADAPTER = TypeAdapter(Options)
+SCHEMAS: dict[str, dict[str, Any]] = ADAPTER.json_schema()["properties"]
+SCHEMAS["method"]["enum"] = list(METHODS)
+
+
+class BadOptions(ValueError):
+    """The message names each wrong option and what it takes."""
+
+
+def parse_options(texts: Mapping[str, str]) -> Options:
+    """An empty value counts as left out, since forms send every field."""
+    given = {name: text.strip() for name, text in texts.items() if text.strip()}
+    if unknown := sorted(given.keys() - SCHEMAS.keys()):
+        raise BadOptions(f"There is no option {unknown[0]!r}. The options are {', '.join(SCHEMAS)}.")
+    try:
+        options = ADAPTER.validate_python(given)
+    except ValidationError as error:
+        raise BadOptions(" ".join(f"{e['loc'][0]} is {e['input']!r}: {e['msg']}." for e in error.errors())) from error
+    if options.method not in METHODS:
+        raise BadOptions(f"There is no method {options.method!r}. The methods are {', '.join(METHODS)}.")
+    for field in fields(options):
+        only = SCHEMAS[field.name]["x-method"]
+        if only not in (None, options.method) and getattr(options, field.name) != field.default:
+            raise BadOptions(f"{field.name} is an option of the method {only}. Set method to {only}, or leave it out.")
+    return options

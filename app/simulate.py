@@ -1,0 +1,71 @@
+"""`novum simulate`: a clean set of classes becomes a noisy archive with its `truth.csv`."""
+
+import csv
+from collections.abc import Sequence
+from io import StringIO
+from pathlib import Path, PurePosixPath
+from zipfile import ZipFile, ZipInfo
+
+import numpy as np
+
+from novum.app.options import BadOptions
+from novum.intake.collection import open_collection
+from novum.intake.errors import UnreadableFile
+from novum.intake.images import shorter_side
+from novum.intake.layout import label_key
+from novum.intake.truth import TRUTH
+from novum.ml.noise import misfile
+from novum.worker.settings import Settings
+
+
+def simulate(
+    source: Path, out: Path, settings: Settings, *, novel: Sequence[str] | int | None, rho: float, tau: float, seed: int
+) -> str:
+    """Write the archive, and return a line about it. `novel` names the novel classes, or says how many to draw."""
+    if out.exists() and out.samefile(source):
+        raise BadOptions("--out is the source itself. Name another file.")
+    rng = np.random.default_rng(seed)
+    with open_collection({"known": source}, settings.folder("scratch"), settings.limits) as collection:
+        for photo in collection.usable():
+            try:
+                shorter_side(photo.member.read(settings.limits), settings.limits)
+            except UnreadableFile as error:
+                photo.skipped = str(error)
+        photos = collection.usable()
+        known, novel = _split(sorted({photo.classes[0] for photo in photos}), novel, rng)
+        number = {name: index for index, name in enumerate(known + novel)}
+        truth = np.array([number[photo.classes[0]] for photo in photos])
+        filed = misfile(truth, len(known), len(number), rho, tau, seed)
+
+        folders = [f"known/{name}" for name in known] + ["novel"]
+        table = StringIO()
+        rows = csv.writer(table)
+        rows.writerow(["path", "label"])
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with ZipFile(out, "w") as archive:
+            # Shuffled numbers for names, so that neither a name nor its place gives the class away.
+            for serial, i in enumerate(rng.permutation(len(photos))):
+                path = f"{folders[filed[i]]}/{serial:06}{PurePosixPath(photos[i].member.path).suffix}"
+                archive.writestr(ZipInfo(path), photos[i].member.read(settings.limits))
+                rows.writerow([path, photos[i].classes[0]])
+            archive.writestr(ZipInfo(TRUTH), table.getvalue())
+
+    wrong, left_out = np.mean(filed != np.minimum(truth, len(known))), len(collection.photos) - len(photos)
+    return (
+        f"{len(photos):,} images, {wrong:.0%} of them in a wrong folder. {len(known)} classes are known, and these are "
+        f"novel: {', '.join(novel)}."
+        + (f" Left out, as not an image or in no class: {left_out:,}." if left_out else "")
+    )
+
+
+def _split(classes: list[str], novel: Sequence[str] | int | None, rng: np.random.Generator) -> tuple[list, list]:
+    if len(classes) < 2:
+        raise BadOptions(f"The source needs a folder for each of two classes or more, and has only {classes[0]!r}.")
+    if novel is None or isinstance(novel, int):
+        novel = [classes[i] for i in rng.permutation(len(classes))[: novel or max(1, len(classes) // 3)]]
+    keys = {label_key(name) for name in novel}
+    if strangers := sorted(keys - {label_key(name) for name in classes}):
+        raise BadOptions(f"The source has no class {strangers[0]!r}. Its classes are {', '.join(classes)}.")
+    if len(keys) == len(classes):
+        raise BadOptions(f"All {len(classes)} classes would be novel. Leave at least one known.")
+    return [c for c in classes if label_key(c) not in keys], [c for c in classes if label_key(c) in keys]

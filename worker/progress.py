@@ -1,0 +1,58 @@
+"""Turns each stage's progress into the whole job's, with the time left."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from time import monotonic
+
+from novum.ml.methods import Plan
+from novum.ml.monitor import Monitor, Stage
+
+ENOUGH_TO_FORECAST = 0.02
+
+
+class Tracker(Monitor):
+    """Keeps a job's clock and warnings. Subclasses show them, and may keep the plan and checkpoints."""
+
+    def __init__(self) -> None:
+        self.effort: dict[Stage, float] = {}
+        self.seconds: dict[Stage, float] = defaultdict(float)
+        self.warnings: list[str] = []
+        self._stage: Stage = "read"
+        self._last_tick = monotonic()
+        self._done: dict[Stage, float] = {}
+        self._skipped: dict[Stage, float] = {}
+
+    def settle(self, make_plan: Callable[[], Plan]) -> Plan:
+        """Return the job's plan, which is made only once."""
+        return make_plan()
+
+    def show(self, stage: Stage, stage_done: float, job_done: float, seconds_left: float | None) -> None:
+        """Tell whoever is watching."""
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+    def progress(self, stage: Stage, done: float) -> None:
+        tick = monotonic()
+        # A stage's first report may follow some of its work, once the stage before it is over.
+        spent_on = stage if self._done.get(self._stage, 0) >= 1 else self._stage
+        self.seconds[spent_on] += tick - self._last_tick
+        self._stage, self._last_tick = stage, tick
+        for earlier in self.effort:
+            if earlier == stage:
+                break
+            self._skipped.setdefault(earlier, 1.0)
+            self._done[earlier] = 1.0
+        # A resumed stage starts part-way, which says nothing about speed.
+        self._skipped.setdefault(stage, done)
+        self._done[stage] = done
+        job_done = self._share(self._done)
+        worked = job_done - self._share(self._skipped)
+        left = sum(self.seconds.values()) * (1 - job_done) / worked if worked > ENOUGH_TO_FORECAST else None
+        self.show(stage, done, job_done, left)
+
+    def _share(self, done: dict[Stage, float]) -> float:
+        return sum(effort * done.get(stage, 0) for stage, effort in self.effort.items()) / (
+            sum(self.effort.values()) or 1
+        )

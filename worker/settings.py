@@ -1,0 +1,54 @@
+"""The settings, from environment variables."""
+
+from pathlib import Path
+
+from platformdirs import user_data_path
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+lazy from sqlalchemy import Engine
+lazy from sqlalchemy.orm import sessionmaker
+
+from novum.intake.limits import Limits
+lazy from novum.store.database import connect
+lazy from novum.store.files import Files
+lazy from novum.store.jobs import Store
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="NOVUM_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    data_dir: Path = Field(default_factory=lambda: user_data_path("novum", appauthor=False))
+    api_key: SecretStr | None = None
+    database_url: str | None = Field(default=None, repr=False)
+    broker_url: str | None = Field(default=None, repr=False)
+    storage_url: str | None = Field(default=None, repr=False)
+    lease_seconds: PositiveFloat = 20
+    alive_file: Path | None = None
+
+    max_upload_bytes: PositiveInt = 10**12
+    max_unpacked_bytes: PositiveInt = Limits.unpacked_bytes
+    max_files: PositiveInt = Limits.files
+    max_file_bytes: PositiveInt = Limits.file_bytes
+    max_pixels: PositiveInt = Limits.pixels
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(
+            files=self.max_files,
+            unpacked_bytes=self.max_unpacked_bytes,
+            file_bytes=self.max_file_bytes,
+            pixels=self.max_pixels,
+        )
+
+    def folder(self, name: str) -> Path:
+        """Return a folder inside the data folder that only its owner can enter."""
+        path = self.data_dir.expanduser().resolve() / name
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return path
+
+    def engine(self) -> Engine:
+        return connect(self.database_url or f"sqlite:///{self.folder('database') / 'novum.db'}")
+
+    def store(self) -> Store:
+        files = Files(self.storage_url or self.folder("files").as_uri(), self.folder("scratch"))
+        return Store(sessionmaker(self.engine(), expire_on_commit=False), files)
