@@ -1,6 +1,7 @@
 """The figures of docs/hpdn.md.
 
 python bench/hpdn.py accuracy cifar10.zip --novel dog frog horse ship truck
+python bench/hpdn.py speed
 python bench/hpdn.py kmeans
 """
 
@@ -10,18 +11,18 @@ import zipfile
 from pathlib import Path, PurePosixPath
 
 import numpy as np
+import torch
 from PIL import Image, ImageOps
 from sklearn.cluster import KMeans
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.preprocessing import normalize
-from torch import nn
 
 from novum.ml import machine
 from novum.ml.hpdn import method
 from novum.ml.hpdn.extract import embed, extract
 from novum.ml.hpdn.kmeans import prototypical_kmeans
 from novum.ml.hpdn.noisy_fit import noisy_fit
-from novum.ml.hpdn.settings import Settings, seconds
+from novum.ml.hpdn.settings import CORE_GFLOPS, Settings, seconds
 from novum.ml.labels import given_matrix, in_pile
 from novum.ml.metrics import novel_hits
 from novum.ml.monitor import Monitor
@@ -29,6 +30,10 @@ from novum.ml.noise import misfile
 from novum.ml.options import Options
 
 RHO, TAU = 0.4, 0.5
+
+
+def describe(settings: Settings) -> str:
+    return f"{settings.image_size} px, {settings.precision}, {settings.pretrain.epochs} + {settings.fit.epochs} epochs"
 
 
 def accuracy(archive: Path, novel: list[str], seed: int, image_size: int | None) -> None:
@@ -47,14 +52,11 @@ def accuracy(archive: Path, novel: list[str], seed: int, image_size: int | None)
     side = int(np.median([min(image.size) for image in images]))
     settings = Settings.from_plan(method.plan(options, images=len(images), side=side))
     pixels = np.stack([ImageOps.fit(image, (settings.stored_size,) * 2) for image in images])
-    print(
-        f"{settings.image_size} px, {settings.precision}, {settings.pretrain.epochs} + {settings.fit.epochs} epochs, "
-        f"planned for {seconds(settings, len(images)):.0f} s. Ceiling: {np.mean(truth[pile] >= len(known)):.1%}"
-    )
+    print(f"{describe(settings)}. Novel images in the pile: {np.mean(truth[pile] >= len(known)):.1%}")
     backbone, monitor = method.new_backbone(settings), Monitor()
 
     def score(stage: str) -> None:
-        features, _ = extract(backbone, nn.Identity(), pixels[pile], settings, monitor)
+        features, _ = extract(backbone, torch.nn.Identity(), pixels[pile], settings, monitor)
         points = embed(features, features.mean(axis=0), settings)
         labels = len(known) + pairwise_distances_argmin(points, method.cluster(points, settings, monitor)[0])
         print(f"{stage:<20} ACC {novel_hits(labels, truth[pile], len(known)).mean():.1%}", flush=True)
@@ -64,6 +66,22 @@ def accuracy(archive: Path, novel: list[str], seed: int, image_size: int | None)
     score("after SimCLR")
     noisy_fit(backbone, pixels, given, settings, monitor)
     score("after the noisy fit")
+
+
+def speed() -> None:
+    """Check the cost model: plan for 5,000 images of 32 px, and time that plan's network stages on 512 of them."""
+    settings = Settings.from_plan(method.plan(Options(), images=5000, side=32))
+    backbone, monitor = method.new_backbone(settings), Monitor()
+    for images in (64, 512):  # The first round pays for imports and for compiling kernels.
+        pixels = np.random.default_rng(0).integers(256, size=(images, 32, 32, 3), dtype=np.uint8)
+        given = given_matrix([[row % 6] for row in range(images)], 5)
+        start = time.perf_counter()
+        method.pretrain(backbone, pixels, settings, monitor)
+        head, _ = noisy_fit(backbone, pixels, given, settings, monitor)
+        extract(backbone, head, pixels, settings, monitor)
+    gflops = images * settings.gflop_an_image() / (time.perf_counter() - start) / torch.get_num_threads()
+    print(f"{describe(settings)}, planned for {seconds(settings, 5000):.0f} s")
+    print(f"{gflops:.0f} GFLOP/s a thread, where the cost model assumes {CORE_GFLOPS[settings.precision]}")
 
 
 def kmeans() -> None:
@@ -87,6 +105,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     commands = parser.add_subparsers(required=True)
     commands.add_parser("kmeans", help=kmeans.__doc__).set_defaults(run=kmeans)
+    commands.add_parser("speed", help=speed.__doc__).set_defaults(run=speed)
     command = commands.add_parser("accuracy", help=accuracy.__doc__)
     command.add_argument("archive", type=Path)
     command.add_argument("--novel", nargs="+", required=True)

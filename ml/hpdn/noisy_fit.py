@@ -65,5 +65,5 @@ def noisy_fit(
     )
     # Equation 1 teaches the network that all classes are equally common. Its probabilities should know better.
     with torch.no_grad():
-        head.bias -= delta.log()
+        head.bias.sub_(delta.log())
     return head, losses

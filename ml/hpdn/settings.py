@@ -67,7 +67,8 @@ class Settings:
 
     @classmethod
     def from_plan(cls, plan: Plan) -> Self:
-        return cls(**plan | {"pretrain": Recipe(**plan["pretrain"]), "fit": Recipe(**plan["fit"])})
+        recipes: Plan = {stage: Recipe(**plan[stage]) for stage in ("pretrain", "fit")}
+        return cls(**plan | recipes)
 
     def passes(self) -> dict[Stage, float]:
         """Count the passes that each of the network's stages spends on an image."""
@@ -78,10 +79,10 @@ class Settings:
             "extract": PASSES_TO_EXTRACT if self.mirror else 1,
         }
 
-    def gflop_a_pass(self) -> float:
+    def gflop_an_image(self) -> float:
         # The usual stem shrinks each side by four before the first block, and the small one does not.
         side = self.image_size * (4 if self.small_stem else 1)
-        return GFLOP_AT_FULL_SIZE[self.backbone] * (side / FULL_SIZE) ** 2
+        return sum(self.passes().values()) * GFLOP_AT_FULL_SIZE[self.backbone] * (side / FULL_SIZE) ** 2
 
 
 def choose(options: Options, *, images: int, side: int) -> Settings:
@@ -100,7 +101,7 @@ def seconds(settings: Settings, images: int) -> float:
     """Estimate the time that the network takes on this machine."""
     on_cuda = machine.device().type == "cuda"
     gflops = CUDA_GFLOPS if on_cuda else machine.cores() * CORE_GFLOPS[settings.precision]
-    return images * sum(settings.passes().values()) * settings.gflop_a_pass() / gflops
+    return images * settings.gflop_an_image() / gflops
 
 
 def _paper(options: Options, side: int) -> Settings:

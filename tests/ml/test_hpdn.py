@@ -29,7 +29,7 @@ def swatches(classes):
 
 
 def discover(pixels, given, monitor=None, **options):
-    options = Options(**{"image_size": 32} | options)
+    options = Options(**{"image_size": 32, "fit_epochs": 2} | options)
     plan = json.loads(json.dumps(method.plan(options, images=len(pixels), side=8)))
     return method.discover(method.encoder(plan)(pixels), given, plan, monitor or Recorder())
 
@@ -40,8 +40,9 @@ def undisturbed():
     return discover(swatches(TRUTH), GIVEN, monitor, novel_classes=3), monitor
 
 
-def test_it_finds_the_novel_classes_largest_first_and_places_the_unlabelled_images(undisturbed):
-    result, monitor = undisturbed
+def test_it_finds_the_novel_classes_largest_first_and_places_the_unlabelled_images():
+    monitor = Recorder()
+    result = discover(swatches(TRUTH), GIVEN, monitor, novel_classes=3, fit_epochs=None)
     assert result.labels.tolist() == TRUTH.tolist()
     assert result.prototypes.shape == (5, 512)
     assert (result.runner_up != result.labels).all()
@@ -60,7 +61,7 @@ def test_all_four_stages_report_progress_in_order_up_to_their_end(undisturbed):
 def test_the_metrics_are_json_and_the_predictor_is_plain_arrays(undisturbed):
     result, _ = undisturbed
     metrics = json.loads(json.dumps(result.metrics, allow_nan=False))
-    assert [len(metrics[name]) for name in ("pretrain_loss", "fit_loss", "prototype_movement")] == [1, 12, 100]
+    assert [len(metrics[name]) for name in ("pretrain_loss", "fit_loss", "prototype_movement")] == [1, 2, 100]
     assert (metrics["count"], metrics["count_method"]) == (3, "given")
     assert {array.dtype.kind for array in result.predictor.values()} <= set("fiu")
     assert result.predictor["version"] == 1

@@ -114,6 +114,12 @@ def test_the_silhouette_peaks_at_the_true_count():
     assert max(scores, key=scores.get) == 7
 
 
+def test_a_resumed_run_keeps_the_scores_that_its_prototypes_were_counted_by():
+    x, monitor = blobs(30, 3, 16, spread=0.3)[0], Recorder()
+    scores = silhouettes(x, 0, monitor)
+    assert silhouettes(x, 0, Recorder(("cluster", 0), monitor.checkpoints)) == scores
+
+
 @pytest.mark.parametrize("x", [np.ones((50, 4)), np.eye(2)], ids=["copies of one point", "two points"])
 def test_too_few_distinct_points_suggest_no_count(x):
     assert silhouettes(x, 0, Monitor()) == {}
