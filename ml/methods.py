@@ -1,7 +1,9 @@
 """The table of methods, and what a method's module provides."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
 
 # Named and not imported, so that the API starts without torch.
 METHODS = {
+    "noise-aware": "novum.ml.noise_aware.method",
     "hpdn": "novum.ml.hpdn.method",
 }
 
@@ -27,10 +30,25 @@ class UnsuitableCollection(ValueError):
 class Encoder(Protocol):
     """Turns decoded images into the rows that a method works on."""
 
-    size: int
+    @property
+    def size(self) -> int: ...
 
     def __call__(self, pixels: "np.ndarray") -> "np.ndarray":
         """Map (b, size, size, 3) bytes to (b, ...) rows."""
+
+
+type Waiting = Callable[[str], AbstractContextManager[None]]
+"""Shows a message for as long as its context lasts."""
+
+
+@runtime_checkable
+class FrozenEncoder(Encoder, Protocol):
+    """An encoder that never learns, so that its rows, vectors of float16, can be stored under its `key`."""
+
+    key: str
+
+    def prepare(self, waiting: Waiting) -> None:
+        """Do whatever takes long the first time."""
 
 
 class Method(Protocol):
