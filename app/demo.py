@@ -62,7 +62,10 @@ def _wait(client: httpx2.Client, job: str) -> list[dict]:
     with Progress(transient=True) as display:
         bar = display.add_task("queued", total=1)
         while (reply := client.get(f"{job}/clusters")).status_code == 202:
-            display.update(bar, description=reply.json()["stage"] or "starting", completed=reply.json()["progress"])
+            state = reply.json()
+            display.update(
+                bar, description=state["waiting_for"] or state["stage"] or "starting", completed=state["progress"]
+            )
             time.sleep(0.5)
     if reply.is_error:
         sys.exit(reply.json()["detail"])

@@ -1,35 +1,58 @@
 """`novum discover`: the pipeline with no server."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict
+from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryFile
 
 from novum.app.export import as_csv
 from novum.app.terminal import Bars, print_result
+from novum.intake.collection import open_collection
 from novum.ml.options import Options
 from novum.worker import pipeline
+from novum.worker.assignments import Row
+from novum.worker.features import LocalFeatures
 from novum.worker.settings import Settings
+
+MOST_UNUSUAL = 100
 
 
 def discover(source: Path, out: Path, options: Options, settings: Settings) -> None:
-    source.stat()
-    out.mkdir(parents=True, exist_ok=True)
-    TemporaryFile(dir=out).close()  # A folder that cannot be written should fail before the work, not after it.
-    bars = Bars()
-    with bars.display:
-        outcome = pipeline.run({"archive": source}, options, settings, bars)
+    scratch, bars = settings.folder("scratch"), Bars()
+    with open_collection({"archive": source}, scratch, settings.limits) as collection:
+        for warning in collection.warnings:
+            bars.warn(warning)
+        plan = pipeline.make_plan(collection, options)
+        out.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=out).close()  # A folder that cannot be written should fail before the work, not after it.
+        with bars.display:
+            outcome = pipeline.run(collection, options, plan, scratch, bars, LocalFeatures(settings))
 
-    with (out / "assignments.csv").open("w", encoding="utf-8", newline="") as table:
-        table.writelines(as_csv(outcome.assignments))
+    _write_table(out / "assignments.csv", outcome.assignments)
+    _write_table(out / "corrections.csv", _ranked(outcome.assignments, "correction_rank"))
     clusters = [prototype["summary"] for prototype in outcome.prototypes if prototype["summary"]]
+    unusual = _ranked(outcome.assignments, "unusual_rank")[:MOST_UNUSUAL]
     result = {
         "options": asdict(options),
-        "plan": outcome.plan,
+        "plan": plan,
         "warnings": bars.warnings,
         "clusters": clusters,
         "metrics": outcome.metrics,
+        "unusual": [{key: row[key] for key in ("image_id", "path", "unusualness")} for row in unusual],
+        "duplicates": outcome.duplicates,
+        "tree": outcome.tree,
     }
     (out / "result.json").write_text(json.dumps(result, indent=2, ensure_ascii=False), encoding="utf-8")
     print_result(clusters, outcome.metrics)
-    print(f"Wrote assignments.csv and result.json in {out}")
+    print(f"Wrote assignments.csv, corrections.csv and result.json in {out}")
+
+
+def _ranked(assignments: Iterable[Row], rank: str) -> list[Row]:
+    return sorted((row for row in assignments if row[rank] is not None), key=itemgetter(rank))
+
+
+def _write_table(path: Path, assignments: Iterable[Row]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as table:
+        table.writelines(as_csv(assignments))

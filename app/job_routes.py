@@ -48,7 +48,7 @@ async def create_job(
         submission.add_option(name, text)
     with TemporaryDirectory(dir=store.files.scratch) as folder:
         await uploads.receive(request, submission, Path(folder), request.app.state.settings.max_upload_bytes)
-        options = asdict(_options(submission))
+        options = asdict(_options(submission, request.app.state.settings.allowed_encoders))
         job = await run_in_threadpool(jobs.create_job, store, project_id, submission.archives, options)
     background.add_task(request.app.state.wake)
     response.headers["Location"] = f"{request.scope['root_path']}/jobs/{job.id}"
@@ -89,8 +89,14 @@ def delete_job(job: TheJob, store: Store) -> None:
     jobs.delete_job(store, job)
 
 
-def _options(submission: uploads.Submission) -> Options:
+def _options(submission: uploads.Submission, encoders: list[str]) -> Options:
     try:
-        return parse_options(submission.options)
+        options = parse_options(submission.options)
     except BadOptions as error:
         raise InvalidRequest(str(error)) from error
+    if options.encoder not in encoders:
+        raise InvalidRequest(
+            f"The encoder {options.encoder!r} is not allowed here. Choose from {', '.join(encoders)}, "
+            "or ask the operator to add it to NOVUM_ENCODERS."
+        )
+    return options

@@ -47,6 +47,12 @@ class JobHasNoResult(Problem):
     status = HTTPStatus.CONFLICT
 
 
+class JobHasNoTree(Problem):
+    """The job failed, was cancelled, or has no tree."""
+
+    status = HTTPStatus.CONFLICT
+
+
 class JobAlreadyEnded(Problem):
     """The job has succeeded or failed already."""
 

@@ -21,6 +21,7 @@ class Job(Schema):
     stage: str | None
     progress: float = Field(description="Of the whole job, from 0 to 1.")
     seconds_left: float | None
+    waiting_for: str | None = Field(description="What holds the job up, such as a model's first download.")
     warnings: list[str]
     error: str | None = Field(description="Why the job failed, and what to change.")
     options: dict[str, Any]
@@ -44,15 +45,39 @@ class Assignment(Schema):
     runner_up_kind: Literal["known", "novel"] | None
     runner_up: str | None
     runner_up_confidence: float | None
+    corrected: bool = Field(description="The verdict says that the given label is wrong.")
+    unusualness: float | None = Field(description="From 0 to 1: how unlike every class and cluster the image is.")
+    leaf: int | None = Field(description="Its place in the tree of the clusters.")
     reason: str | None = Field(description="Why the file was skipped.")
     filed_as: FiledAs | None
     image_id: str
 
 
-class AssignmentPage(Schema):
-    assignments: list[Assignment]
+class Page(Schema):
     total: int = Field(description="Of all pages.")
     next: int | None = Field(description="Pass this as `after` for the next page.")
+
+
+class AssignmentPage(Page):
+    assignments: list[Assignment]
+
+
+class CorrectionPage(Page):
+    corrections: list[Assignment]
+
+
+class UnusualPage(Page):
+    unusual: list[Assignment]
+
+
+class Copy(Schema):
+    image_id: str
+    path: str
+    given_label: str
+
+
+class Duplicates(Schema):
+    duplicates: list[list[Copy]]
 
 
 class Example(Schema):
@@ -94,3 +119,23 @@ class Prototype(Schema):
 
 class Prototypes(Schema):
     prototypes: list[Prototype]
+
+
+class Leaf(Schema):
+    cluster: str
+    size: int
+
+
+class Tree(Schema):
+    leaves: list[Leaf]
+    merges: list[tuple[int, int]] = Field(description="Step i joins two nodes into node len(leaves) + i.")
+
+
+class Group(Schema):
+    size: int
+    clusters: list[str] = Field(description="The clusters that it is made of, or is part of.")
+    leaves: list[int] = Field(description="Pass these as `leaf` to list its assignments.")
+
+
+class Groups(Schema):
+    groups: list[Group]

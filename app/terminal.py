@@ -1,7 +1,8 @@
 """What the commands print."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, override
 
 from rich.console import Console
@@ -44,6 +45,13 @@ class Bars(Tracker):
         self.display.update(self.bars[stage], completed=stage_done, left=left)
 
     @override
+    @contextmanager
+    def waiting(self, message: str) -> Iterator[None]:
+        print(printable(message), file=sys.stderr)
+        with super().waiting(message):
+            yield
+
+    @override
     def warn(self, message: str) -> None:
         if message not in self.warnings:
             print(f"Warning: {printable(message)}", file=sys.stderr)
@@ -61,6 +69,7 @@ def print_result(clusters: Sequence[Mapping[str, Any]], metrics: Mapping[str, An
             table.add_row(*map(printable, cells))
         console.print(table)
     console.print("Files: " + ", ".join(f"{count:,} {kind}" for kind, count in metrics["files"].items() if count))
+    console.print(f"Given labels that seem wrong: {metrics['corrections']:,}")
     for name, headline in HEADLINES.items():
         if name in metrics:
             console.print(f"{headline}: {metrics[name]:.1%}")

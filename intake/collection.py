@@ -21,7 +21,7 @@ type Role = Literal["archive", "known", "novel"]
 SIDE_SAMPLE = 25
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Photo:
     """One file. Decoding adds its `digest`, or the reason why it is `skipped`."""
 

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session, sessionmaker
 
+from novum.store.features import delete_unused_features
 from novum.store.files import Files, checkpoint_folder, job_folder
 from novum.store.tables import UNFINISHED, Collection, Job, Status, Task, Upload, new_id, now
 
@@ -65,7 +66,7 @@ def end_job(session: Session, job_id: str, status: Status, **values: Any) -> Non
     session.execute(
         update(Job)
         .where(Job.id == job_id, Job.status.in_(UNFINISHED))
-        .values(status=status, finished_at=now(), seconds_left=None, **values)
+        .values(status=status, finished_at=now(), seconds_left=None, waiting_for=None, **values)
     )
 
 
@@ -81,6 +82,9 @@ def delete_job(store: Store, job: Job) -> None:
         session.execute(delete(Task).filter_by(job_id=job.id))  # First, as in a worker, so that locks cannot cross.
         session.execute(delete(Job).filter_by(id=job.id))
         session.execute(delete(Collection).filter_by(id=job.collection_id))
+    with store.sessions.begin() as session:
+        # Afterwards, or two jobs that are deleted together would each leave the features to the other.
+        delete_unused_features(session, job.project_id)
     store.files.delete(*(upload.key for upload in uploads))
     clear_leftovers(store, job.project_id, job.id)
 

@@ -5,15 +5,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import case, func, literal, or_, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import and_, case, exists, func, literal, or_, select, update
+from sqlalchemy.orm import Session, aliased
 
 from novum.store.database import Clock
 from novum.store.jobs import Store, clear_leftovers, end_job
 from novum.store.tables import Instant, Job, Task, now
 
 MAX_CRASHES = 3
-CLAIMABLE = or_(Task.leased_until.is_(None), Task.leased_until < Clock())
+Sibling = aliased(Task)
+CLAIMABLE = and_(
+    or_(Task.leased_until.is_(None), Task.leased_until < Clock()),
+    or_(Task.shard.is_not(None), ~exists().where(Sibling.job_id == Task.job_id, Sibling.shard.is_not(None))),
+)
 
 
 class LeaseLost(Exception):
@@ -26,6 +30,7 @@ class Lease:
     attempt: int
     project_id: str
     job_id: str
+    shard: int | None
     seconds: float
 
 
@@ -35,8 +40,8 @@ def has_work(store: Store) -> bool:
 
 
 def claim(store: Store, seconds: float) -> Lease | None:
-    """Lease the oldest free task. One that has crashed too often fails its job instead."""
-    oldest = select(Task.id).where(CLAIMABLE).order_by(Task.id).limit(1).with_for_update(skip_locked=True)
+    """Lease a free task of the oldest job. One that has crashed too often fails its job instead."""
+    oldest = select(Task.id).where(CLAIMABLE).order_by(Task.job_id, Task.id).limit(1).with_for_update(skip_locked=True)
     abandoned = Task.leased_until.is_not(None)
     take = update(Task).where(Task.id == oldest.scalar_subquery()).returning(Task)
     take = take.values(
@@ -53,7 +58,7 @@ def claim(store: Store, seconds: float) -> Lease | None:
             if task.crashes < MAX_CRASHES:
                 started_at = func.coalesce(Job.started_at, literal(now(), Instant))
                 session.execute(update(Job).filter_by(id=task.job_id).values(status="running", started_at=started_at))
-                return Lease(task.id, task.attempt, task.project_id, task.job_id, seconds)
+                return Lease(task.id, task.attempt, task.project_id, task.job_id, task.shard, seconds)
             error = f"The job was given up after {task.crashes} tries. On the last, {task.last_error}."
             end_job(session, task.job_id, "failed", error=error)
         clear_leftovers(store, task.project_id, task.job_id)
@@ -83,7 +88,9 @@ def release(store: Store, lease: Lease, crash: str | None = None) -> None:
     """Hand the task back to the queue, with what went wrong if this counts as a crash."""
     changes = {"crashes": Task.crashes + 1, "last_error": crash} if crash else {}
     with fenced(store, lease, leased_until=None, **changes) as session:
-        session.execute(update(Job).filter_by(id=lease.job_id).values(status="queued", seconds_left=None))
+        worked_on = exists().where(Task.job_id == lease.job_id, Task.leased_until.is_not(None))
+        idle = update(Job).where(Job.id == lease.job_id, ~worked_on)
+        session.execute(idle.values(status="queued", seconds_left=None, waiting_for=None))
 
 
 def fail(store: Store, lease: Lease, error: str) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import batched
 from typing import Any
 
+import numpy as np
+import safetensors.numpy
 from sqlalchemy import ColumnElement, RowMapping, func, insert, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
@@ -25,16 +27,23 @@ def save_run(
     assignments: Sequence[Row],
     prototypes: Sequence[Row],
     metrics: Row,
-    predictor: bytes,
+    duplicates: Sequence[Sequence[Row]],
+    tree: Row | None,
+    predictor: Mapping[str, np.ndarray],
     warnings: list[str],
 ) -> None:
     """Store a result and end its job, all or nothing. Each assignment also holds the columns of its image."""
     run_id = new_id()
     predictor_key = f"{job_folder(job.project_id, job.id)}/runs/{run_id}/predictor.safetensors"
-    store.files.put(predictor_key, predictor)
+    store.files.put(predictor_key, safetensors.numpy.save({name: a.copy(order="C") for name, a in predictor.items()}))
     with fenced(store, lease) as session:
         shared = {"project_id": job.project_id, "collection_id": job.collection_id, "job_id": job.id, "run_id": run_id}
-        _insert(session, Run, shared, [{"id": run_id, "predictor_key": predictor_key}])
+        _insert(
+            session,
+            Run,
+            shared,
+            [{"id": run_id, "predictor_key": predictor_key, "tree": tree, "duplicates": duplicates}],
+        )
         _insert(session, Image, shared, ({**row, "id": row["image_id"]} for row in assignments))
         _insert(session, Assignment, shared, assignments)
         _insert(session, Cluster, shared, ({"id": row["label"]} for row in prototypes if row["kind"] == "novel"))
@@ -59,6 +68,10 @@ class Result:
         with self.sessions() as session:
             self.run_id = session.scalar(select(func.max(Run.id)).filter_by(job_id=job.id))
         self.with_image = (Image.collection_id == job.collection_id) & (Image.id == Assignment.image_id)
+
+    def run(self) -> Run:
+        with self.sessions() as session:
+            return session.get_one(Run, self.run_id)
 
     def prototypes(self) -> Sequence[Prototype]:
         with self.sessions() as session:

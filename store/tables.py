@@ -111,6 +111,8 @@ class Job(Owned):
     stage: Mapped[str | None]
     progress: Mapped[float] = mapped_column(default=0.0)
     seconds_left: Mapped[float | None]
+    waiting_for: Mapped[str | None]
+    shards: Mapped[int] = mapped_column(default=0)
     warnings: Mapped[list[str]] = mapped_column(default=list)
     error: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
@@ -119,12 +121,13 @@ class Job(Owned):
 
 
 class Task(Owned):
-    """Work that is still to do. The row is deleted when the work ends, in whichever way."""
+    """A whole job, or a `shard` of its encoding. The row is deleted when the work ends, in whichever way."""
 
     __tablename__ = "tasks"
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     job_id: Mapped[str] = parent("jobs", index=True)
+    shard: Mapped[int | None]
     attempt: Mapped[int] = mapped_column(default=0)
     crashes: Mapped[int] = mapped_column(default=0)
     last_error: Mapped[str | None]
@@ -137,6 +140,8 @@ class Run(Owned):
     id: Mapped[str] = mapped_column(primary_key=True)
     job_id: Mapped[str] = parent("jobs", index=True)
     predictor_key: Mapped[str]
+    tree: Mapped[dict[str, Any] | None]
+    duplicates: Mapped[Any] = mapped_column(JSON)
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
@@ -166,7 +171,10 @@ class Assignment(Owned):
     """The verdict on an image or, where `box` is set, on that part of it."""
 
     __tablename__ = "assignments"
-    __table_args__ = (Index(None, "run_id", "kind", "position"), Index(None, "run_id", "label", "position"))
+    __table_args__ = (
+        *(Index(None, "run_id", column, "position") for column in ("kind", "label")),
+        *(Index(None, "run_id", rank) for rank in ("correction_rank", "unusual_rank")),
+    )
 
     run_id: Mapped[str] = parent("runs", primary_key=True)
     position: Mapped[int] = mapped_column(primary_key=True)
@@ -178,6 +186,11 @@ class Assignment(Owned):
     runner_up_kind: Mapped[str | None]
     runner_up: Mapped[str | None]
     runner_up_confidence: Mapped[float | None]
+    corrected: Mapped[bool]
+    correction_rank: Mapped[int | None]
+    unusualness: Mapped[float | None]
+    unusual_rank: Mapped[int | None]
+    leaf: Mapped[int | None]
     reason: Mapped[str | None]
 
 
@@ -187,3 +200,22 @@ class Metric(Owned):
     run_id: Mapped[str] = parent("runs", primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
     value: Mapped[Any] = mapped_column(JSON)
+
+
+class Feature(Base):
+    """An image's features as float16, by the digest of its file and the encoder's key."""
+
+    __tablename__ = "features"
+
+    project_id: Mapped[str] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    encoder: Mapped[str] = mapped_column(primary_key=True)
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    vector: Mapped[bytes]
+
+
+class FeatureUse(Owned):
+    __tablename__ = "feature_uses"
+    __table_args__ = (Index(None, "project_id", "digest"),)
+
+    job_id: Mapped[str] = parent("jobs", primary_key=True)
+    digest: Mapped[str] = mapped_column(primary_key=True)

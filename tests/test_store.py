@@ -7,7 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from processes import NOVUM
 
-from novum.store import leases
+from novum.store import leases, shards
 from novum.store.database import migrate
 from novum.store.jobs import cancel_job, create_job, delete_job, find_job
 from novum.store.results import Result, save_run
@@ -42,7 +42,18 @@ def state(store, job):
 
 
 def save(store, lease, job, **metrics):
-    save_run(store, lease, job, assignments=[], prototypes=[], metrics=metrics, predictor=b"", warnings=[])
+    save_run(
+        store,
+        lease,
+        job,
+        assignments=[],
+        prototypes=[],
+        metrics=metrics,
+        duplicates=[],
+        tree=None,
+        predictor={},
+        warnings=[],
+    )
 
 
 def test_migrations_that_start_together_build_the_models(settings):
@@ -124,3 +135,19 @@ def test_deleting_a_job_leaves_no_row_and_no_file(store):
         filled = [table.name for table in Base.metadata.sorted_tables if session.execute(table.select()).first()]
     assert filled == ["projects"]
     assert store.files.keys(DEFAULT_PROJECT) == []
+
+
+def test_a_job_waits_in_no_worker_while_its_shards_run(store):
+    job = new_job(store)
+    shards.split(store, leases.claim(store, LONG), 2)
+    first, second = leases.claim(store, LONG), leases.claim(store, LONG)
+    assert (first.shard, second.shard, leases.claim(store, LONG)) == (0, 1, None)
+
+    leases.release(store, first, crash="it died")
+    assert state(store, job).status == "running"
+    shards.finish(store, second, 0.9)
+    assert state(store, job).progress == 0.45
+    again = leases.claim(store, LONG)
+    assert (again.shard, leases.claim(store, LONG)) == (0, None)
+    shards.finish(store, again, 0.9)
+    assert leases.claim(store, LONG).shard is None

@@ -5,7 +5,9 @@ import psycopg
 import pytest
 from processes import eventually, job_process, novum, serving
 from redis import Redis
-from surveys import QUICK_HPDN, as_zip, survey
+from surveys import QUICK_HPDN, as_folder, as_zip, survey
+
+from novum.app.cli import main
 
 SLOW = QUICK_HPDN | {"fit_epochs": 8}
 
@@ -88,3 +90,15 @@ def test_a_worker_that_is_told_to_stop_hands_its_job_back(deployment, postgres):
             service.wait(job, lambda state: state["status"] == "running")
         assert service.get(job).json()["status"] == "queued"
     assert sql(postgres, "SELECT crashes, leased_until FROM tasks") == [(0, None)]
+
+
+def test_shards_on_two_workers_give_the_table_of_one_process(deployment, postgres, tmp_path):
+    files = survey(30) | {"novel/broken.png": b"not a photo"}
+    settings = deployment | {"shard_images": 10}
+    with serving(**settings) as service, novum("worker", **settings), novum("worker", **settings):
+        job = service.submit(as_zip(files), image_size=56)
+        assert service.wait(job)["status"] == "succeeded"
+        table = service.get(f"{job}/assignments.csv").content
+    assert sql(postgres, "SELECT shards, (SELECT count(*) FROM features) FROM jobs") == [(12, 120)]
+    main(["discover", str(as_folder(files, tmp_path / "photos")), "--out", str(tmp_path), "--image-size=56"])
+    assert table == (tmp_path / "assignments.csv").read_bytes()

@@ -1,82 +1,89 @@
-"""One attempt at a leased job, as its child process runs it."""
+"""Attempts at leased tasks, as the child process runs them."""
 
-from collections.abc import Callable
+from collections import deque
 from contextlib import ExitStack
-from time import monotonic
-from typing import cast, override
+from typing import cast
 
-import safetensors.numpy
-
-from novum.intake.collection import Role
-from novum.ml.methods import Plan
-from novum.ml.monitor import Stage
+from novum.intake.collection import Collection, Role, open_collection
+from novum.ml.methods import FrozenEncoder, Plan, load_method
 from novum.ml.options import Options
-from novum.store import leases
-from novum.store.files import checkpoint_folder
-from novum.store.jobs import Store, find_job, list_uploads
+from novum.store import leases, shards
+from novum.store.jobs import find_job, list_uploads
 from novum.store.results import save_run
-from novum.store.tables import Job
+from novum.store.tables import Job, now
 from novum.worker import pipeline
-from novum.worker.progress import Tracker
+from novum.worker.encoding import encoded_rows
+from novum.worker.features import JobFeatures
 from novum.worker.settings import Settings
+from novum.worker.tracking import JobTracker, ShardTracker
 
-REPORT_SECONDS = 0.5
-
-
-class JobTracker(Tracker):
-    """Keeps progress and the plan on the job's row, and checkpoints in storage."""
-
-    def __init__(self, store: Store, lease: leases.Lease, job: Job) -> None:
-        super().__init__()
-        self.store, self.lease, self.job = store, lease, job
-        self.folder = checkpoint_folder(job.project_id, job.id)
-        self.reported_at, self.reported_stage, self.furthest = 0.0, "", job.progress
-
-    @override
-    def settle(self, make_plan: Callable[[], Plan]) -> Plan:
-        plan = self.job.plan or make_plan()
-        leases.update_job(self.store, self.lease, plan=plan)
-        return plan
-
-    @override
-    def show(self, stage: Stage, stage_done: float, job_done: float, seconds_left: float | None) -> None:
-        if stage == self.reported_stage and monotonic() < self.reported_at + REPORT_SECONDS:
-            return
-        self.reported_at, self.reported_stage, self.furthest = monotonic(), stage, max(self.furthest, job_done)
-        left = seconds_left and round(seconds_left)
-        values = {"stage": stage, "progress": round(self.furthest, 4), "seconds_left": left, "warnings": self.warnings}
-        leases.update_job(self.store, self.lease, **values)
-
-    @override
-    def save(self, name: str, checkpoint: bytes) -> None:
-        self.store.files.put(f"{self.folder}/{name}/{self.lease.attempt:06}", checkpoint)
-
-    @override
-    def load(self, name: str) -> bytes | None:
-        keys = self.store.files.keys(f"{self.folder}/{name}")
-        return self.store.files.get(max(keys)) if keys else None
+MAX_SHARDS = 500
 
 
-def run_attempt(store: Store, settings: Settings, lease: leases.Lease) -> None:
-    job = find_job(store, lease.project_id, lease.job_id)
-    if job is None:
-        raise leases.LeaseLost
-    tracker = JobTracker(store, lease, job)
-    with ExitStack() as stack:
-        sources = {cast(Role, u.role): stack.enter_context(store.files.open(u.key)) for u in list_uploads(store, job)}
+class Attempts:
+    """Leaves a job's collection open between its shards, since opening may mean fetching and unpacking it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.store = settings, settings.store()
+        self.stack = ExitStack()
+        self.open: dict[str, Collection] = {}
+
+    def run(self, lease: leases.Lease) -> None:
+        job = find_job(self.store, lease.project_id, lease.job_id)
+        if job is None:
+            raise leases.LeaseLost
         try:
-            outcome = pipeline.run(sources, Options(**job.options), settings, tracker)
+            if lease.shard is None:
+                self._run_job(lease, job)
+            else:
+                self._run_shard(lease, job, lease.shard)
         except pipeline.BAD_INPUT as error:
-            leases.update_job(store, lease, warnings=tracker.warnings)
-            leases.fail(store, lease, str(error))
+            leases.fail(self.store, lease, str(error))
+
+    def close(self) -> None:
+        self.open.clear()
+        self.stack.close()
+
+    def _collection(self, job: Job) -> Collection:
+        if job.id not in self.open:
+            self.close()
+            files, enter = self.store.files, self.stack.enter_context
+            sources = {
+                cast(Role, upload.role): enter(files.open(upload.key)) for upload in list_uploads(self.store, job)
+            }
+            self.open[job.id] = enter(open_collection(sources, files.scratch, self.settings.limits))
+        return self.open[job.id]
+
+    def _run_job(self, lease: leases.Lease, job: Job) -> None:
+        tracker, options = JobTracker(self.store, lease, job), Options(**job.options)
+        collection = self._collection(job)
+        tracker.warnings += collection.warnings
+        leases.update_job(self.store, lease, stage="read", warnings=tracker.warnings)
+        plan = job.plan or pipeline.make_plan(collection, options)
+        leases.update_job(self.store, lease, plan=plan)
+        if not job.shards and (count := self._shards_for(collection, options, plan)) > 1:
+            shards.split(self.store, lease, count)
             return
-    save_run(
-        store,
-        lease,
-        job,
-        assignments=outcome.assignments,
-        prototypes=outcome.prototypes,
-        metrics=outcome.metrics,
-        predictor=safetensors.numpy.save({name: array.copy(order="C") for name, array in outcome.predictor.items()}),
-        warnings=tracker.warnings,
-    )
+        if job.shards and job.started_at:
+            tracker.earlier["read"] = (now() - job.started_at).total_seconds()
+
+        features = JobFeatures(self.store, lease)
+        outcome = pipeline.run(collection, options, plan, self.store.files.scratch, tracker, features)
+        self.close()
+        save_run(self.store, lease, job, **vars(outcome), warnings=tracker.warnings)
+
+    def _shards_for(self, collection: Collection, options: Options, plan: Plan) -> int:
+        """Shards pay only where there may be other workers, and features to leave in the store."""
+        if self.settings.broker_url and isinstance(load_method(options.method).encoder(plan), FrozenEncoder):
+            return min(len(collection.photos) // self.settings.shard_images, MAX_SHARDS)
+        return 0
+
+    def _run_shard(self, lease: leases.Lease, job: Job, shard: int) -> None:
+        method, plan, photos = load_method(job.options["method"]), cast(Plan, job.plan), self._collection(job).photos
+        part = photos[shard * len(photos) // job.shards : (shard + 1) * len(photos) // job.shards]
+        usable, tracker = [photo for photo in part if not photo.skipped], ShardTracker(self.store, lease)
+        deque(
+            encoded_rows(usable, method.encoder(plan), self.settings.limits, tracker, JobFeatures(self.store, lease)), 0
+        )
+        effort = method.effort(plan)
+        shards.finish(self.store, lease, effort["read"] / sum(effort.values()))

@@ -12,7 +12,9 @@ from novum.ml.methods import load_method
 from novum.ml.options import Options
 from novum.store.leases import Lease, LeaseLost
 from novum.worker.settings import Settings
-lazy from novum.worker.attempt import run_attempt
+lazy from novum.worker.attempt import Attempts
+
+IDLE_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +24,7 @@ class ChildCrashed(Exception):
 
 
 class Child:
-    """Started ahead of its first job, since importing torch takes seconds."""
+    """Started ahead of its first job, since its imports take seconds."""
 
     def __init__(self, settings: Settings) -> None:
         context = multiprocessing.get_context("spawn")
@@ -59,13 +61,15 @@ class Child:
 def _serve(pipe: Connection, settings: Settings) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the worker too, which hands the job back.
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    attempt, store = run_attempt, settings.store()
+    attempts = Attempts(settings)
     load_method(Options.method)
     with suppress(EOFError, OSError):
         while True:
+            if not pipe.poll(IDLE_SECONDS):
+                attempts.close()
             lease, failure = pipe.recv(), None
             try:
-                attempt(store, settings, lease)
+                attempts.run(lease)
             except LeaseLost:
                 pass
             except Exception as error:

@@ -1,106 +1,87 @@
-"""Puts names to a discovery's numbers: the rows that users get."""
+"""Puts names to a discovery's numbers: everything that users get from a run."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from hashlib import sha256
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from novum.intake.collection import Collection, Photo
 from novum.intake.layout import label_key
-from novum.ml.methods import Plan
 from novum.ml.metrics import against_truth
-from novum.ml.result import UNASSIGNED, Discovery
+from novum.ml.result import Discovery
 from novum.ml.summary import ClusterSummary, silhouette, summarise_clusters
+from novum.worker.assignments import DIGITS, Names, Row, add_verdicts, conflicting_duplicates, file_rows
 from novum.worker.progress import Tracker
-
-DIGITS = 4
-
-type Row = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    plan: Plan
     assignments: list[Row]
     prototypes: list[Row]
     metrics: Row
+    duplicates: list[list[Row]]
+    tree: Row | None
     predictor: dict[str, np.ndarray]
 
 
 def describe(
-    collection: Collection, classes: list[str], given: csr_array, discovery: Discovery, plan: Plan, tracker: Tracker
+    collection: Collection,
+    photos: Sequence[Photo],
+    classes: Sequence[str],
+    given: csr_array,
+    discovery: Discovery,
+    tracker: Tracker,
 ) -> Outcome:
+    """`photos` are the ones that the method judged, in its order."""
     tracker.progress("report", 0)
-    names: dict[int, tuple[str, str | None]] = {
-        **{label: ("known", name) for label, name in enumerate(classes)},
-        **{len(classes) + k: ("novel", f"novel-{k + 1}") for k in range(discovery.clusters)},
-    }
-    assignments = list(_files(collection.photos))
-    judged = [row for row in assignments if not row["reason"]]
-    for row, verdict in zip(judged, _verdicts(discovery, names), strict=True):
-        row |= verdict
+    clusters = [f"novel-{number}" for number in range(1, discovery.clusters + 1)]
+    names = dict(enumerate([*(("known", name) for name in classes), *(("novel", name) for name in clusters)]))
+    rows = file_rows(collection.photos)
+    judged = [rows[photo] for photo in photos]
+    add_verdicts(judged, discovery, given, names)
+    duplicates = conflicting_duplicates(rows.values())
+    if duplicates:
+        example = " and ".join(copy["path"] for copy in duplicates[0][:2])
+        tracker.warn(f"Identical files carry different labels, such as {example}. Groups in all: {len(duplicates):,}.")
 
-    clusters = {
-        label: _cluster(names[label][1], summary, judged, classes)
-        for label, summary in enumerate(summarise_clusters(discovery), len(classes))
+    summaries = {
+        name: _cluster(name, summary, judged, classes)
+        for name, summary in zip(clusters, summarise_clusters(discovery), strict=True)
     }
-    vectors = discovery.prototypes.astype("<f4")
     prototypes = [
-        {"position": i, "kind": kind, "label": name, "vector": vectors[i].tobytes(), "summary": clusters.get(i)}
-        for i, (kind, name) in names.items()
+        {
+            "position": label,
+            "kind": kind,
+            "label": name,
+            "vector": discovery.prototypes[label].astype("<f4").tobytes(),
+            "summary": summaries[name] if kind == "novel" else None,
+        }
+        for label, (kind, name) in names.items()
     ]
     metrics = {
         **discovery.metrics,
-        "files": {"system": collection.system_files, **Counter(row["kind"] for row in assignments)},
-        "cluster_sizes": {cluster["id"]: cluster["size"] for cluster in clusters.values()},
-        "cohesion": {cluster["id"]: cluster["cohesion"] for cluster in clusters.values()},
+        **_named_confusions(discovery.metrics, names, classes),
+        "files": {**Counter(row["kind"] for row in rows.values()), "system": collection.system_files},
+        "corrections": sum(row["corrected"] for row in judged),
+        "cluster_sizes": {name: summary["size"] for name, summary in summaries.items()},
+        "cohesion": {name: summary["cohesion"] for name, summary in summaries.items()},
         "silhouette": silhouette(discovery),
-        **_truth_metrics(collection.usable(), classes, given, discovery),
+        **_truth_metrics(photos, classes, given, discovery),
     }
     tracker.progress("report", 1)
-    metrics["seconds_by_stage"] = {stage: round(seconds, 2) for stage, seconds in tracker.seconds.items()}
     return Outcome(
-        plan=plan, assignments=assignments, prototypes=prototypes, metrics=metrics, predictor=discovery.predictor
+        assignments=list(rows.values()),
+        prototypes=prototypes,
+        metrics=metrics | {"seconds_by_stage": tracker.seconds_by_stage()},
+        duplicates=duplicates,
+        tree=_tree(discovery, names),
+        predictor=discovery.predictor,
     )
 
 
-def _files(photos: Sequence[Photo]) -> Iterator[Row]:
-    """Yield a row for each file, as if it were skipped."""
-    seen: Counter[str] = Counter()
-    for position, photo in enumerate(photos):
-        # From the file alone, so that two runs on one archive give the same table.
-        identity = f"{photo.digest}/{photo.member.path}"
-        seen[identity] += 1
-        yield {
-            "position": position,
-            "image_id": sha256(f"{seen[identity]}/{identity}".encode()).hexdigest()[:20],
-            "path": photo.member.path,
-            "digest": photo.digest,
-            "filed_as": photo.filed_as,
-            "given_label": photo.given_label,
-            "classes": photo.classes,
-            "kind": "skipped",
-            "reason": photo.skipped,
-            **dict.fromkeys(["label", "confidence", "runner_up_kind", "runner_up", "runner_up_confidence"]),
-        }
-
-
-def _verdicts(discovery: Discovery, names: dict[int, tuple[str, str | None]]) -> Iterator[Row]:
-    columns = discovery.labels, discovery.confidence, discovery.runner_up, discovery.runner_up_confidence
-    for label, confidence, second, second_confidence in zip(*(column.tolist() for column in columns), strict=True):
-        kind, name = names.get(label, ("unassigned", None))
-        verdict = {"kind": kind, "label": name, "confidence": round(confidence, DIGITS)}
-        if second != UNASSIGNED:
-            verdict["runner_up_kind"], verdict["runner_up"] = names[second]
-            verdict["runner_up_confidence"] = round(second_confidence, DIGITS)
-        yield verdict
-
-
-def _cluster(name: str | None, summary: ClusterSummary, judged: Sequence[Row], classes: Sequence[str]) -> Row:
+def _cluster(name: str, summary: ClusterSummary, judged: Sequence[Row], classes: Sequence[str]) -> Row:
     def examples(rows: np.ndarray) -> list[Row]:
         return [{key: judged[i][key] for key in ("image_id", "path", "confidence")} for i in rows]
 
@@ -114,6 +95,33 @@ def _cluster(name: str | None, summary: ClusterSummary, judged: Sequence[Row], c
         "nearest_known": [{"label": classes[c], "likeness": round(v, DIGITS)} for c, v in summary.nearest_known],
         "folders": [{"filed_as": s[0], "given_label": s[1], "images": n} for s, n in sources.most_common()],
     }
+
+
+def _named_confusions(metrics: Row, names: Names, classes: Sequence[str]) -> Row:
+    if "confusions" not in metrics:
+        return {}
+    folders = [*classes, "novel"]
+    confusions = [
+        {
+            "kind": names[confusion["true"]][0],
+            "label": names[confusion["true"]][1],
+            "given_label": folders[confusion["given"]],
+            "images": confusion["images"],
+            "share": round(confusion["share"], DIGITS),
+        }
+        for confusion in metrics["confusions"]
+    ]
+    return {"confusions": confusions}
+
+
+def _tree(discovery: Discovery, names: Names) -> Row | None:
+    if discovery.tree is None:
+        return None
+    in_tree = discovery.tree.leaf >= 0
+    _, first, sizes = np.unique(discovery.tree.leaf[in_tree], return_index=True, return_counts=True)
+    labels = discovery.labels[in_tree][first]
+    leaves = [{"cluster": names[label][1], "size": size} for label, size in zip(labels, sizes.tolist(), strict=True)]
+    return {"leaves": leaves, "merges": discovery.tree.merges.tolist()}
 
 
 def _truth_metrics(photos: Sequence[Photo], classes: Sequence[str], given: csr_array, discovery: Discovery) -> Row:

@@ -1,44 +1,48 @@
-"""From a source to its outcome: the one path that the service and the command line share."""
+"""From a collection to its outcome: the one path that the service and the command line share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO
 
 from scipy.sparse import csr_array
 
-from novum.intake.collection import Collection, Photo, Role, open_collection
+from novum.intake.collection import Collection, Photo
 from novum.intake.errors import UnreadableSource
 from novum.ml.labels import given_matrix
-from novum.ml.methods import UnsuitableCollection, load_method
+from novum.ml.methods import Plan, UnsuitableCollection, load_method
 from novum.ml.options import Options
-from novum.worker.encoding import encode
+from novum.worker.encoding import FeatureStore, encode, reordered
 from novum.worker.outcome import Outcome, describe
 from novum.worker.progress import Tracker
-from novum.worker.settings import Settings
 
 BAD_INPUT = (UnreadableSource, UnsuitableCollection)
 """Errors that another try would only repeat."""
 
 
-def run(sources: Mapping[Role, Path | IO[bytes]], options: Options, settings: Settings, tracker: Tracker) -> Outcome:
-    method, scratch = load_method(options.method), settings.folder("scratch")
-    tracker.progress("read", 0)
-    with open_collection(sources, scratch, settings.limits) as collection, TemporaryFile(dir=scratch) as spool:
-        for warning in collection.warnings:
-            tracker.warn(warning)
-        photos = collection.usable()
-        method.check(_given_labels(photos)[1], options)
-        plan = tracker.settle(lambda: method.plan(options, images=len(photos), side=collection.typical_side()))
-        tracker.effort = method.effort(plan)
-        x = encode(photos, method.encoder(plan), collection.limits, spool, tracker)
+def make_plan(collection: Collection, options: Options) -> Plan:
+    """Refuse what can be refused before any image is decoded, and settle every setting."""
+    method, photos = load_method(options.method), collection.usable()
+    method.check(_given_labels(photos)[1], options)
+    return method.plan(options, images=len(photos), side=collection.typical_side())
 
-        # Files that failed to decode may have taken a class, or the pile, with them.
-        classes, given = _given_labels(collection.usable())
+
+def run(
+    collection: Collection, options: Options, plan: Plan, scratch: Path, tracker: Tracker, features: FeatureStore
+) -> Outcome:
+    method = load_method(options.method)
+    tracker.effort = method.effort(plan)
+    tracker.progress("read", 0)
+    with TemporaryFile(dir=scratch) as by_path, TemporaryFile(dir=scratch) as by_content:
+        x = encode(collection.usable(), method.encoder(plan), collection.limits, by_path, tracker, features)
         _warn_of_skipped(collection, tracker)
-        method.check(given, options)
-        discovery = method.discover(x, given, plan, tracker)
-        return describe(collection, classes, given, discovery, plan, tracker)
+        # In the order of their content, so that no name and no layout changes a verdict.
+        photos = collection.usable()
+        order = sorted(range(len(photos)), key=lambda i: (photos[i].digest, photos[i].filed_as, photos[i].classes))
+        photos, x = [photos[i] for i in order], reordered(x, order, by_content)
+
+        classes, given = _given_labels(photos)
+        method.check(given, options)  # Files that failed to decode may have taken a class, or the pile, with them.
+        return describe(collection, photos, classes, given, method.discover(x, given, plan, tracker), tracker)
 
 
 def _given_labels(photos: Sequence[Photo]) -> tuple[list[str], csr_array]:

@@ -13,7 +13,7 @@ from novum.worker.child import Child, ChildCrashed
 from novum.worker.settings import Settings
 
 RENEW_SECONDS = 0.5  # Also how soon a cancelled job stops.
-SWEEP_SECONDS = 2.0
+SWEEP_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
 

@@ -9,6 +9,7 @@ lazy from sqlalchemy import Engine
 lazy from sqlalchemy.orm import sessionmaker
 
 from novum.intake.limits import Limits
+from novum.ml.options import DEFAULT_ENCODER
 lazy from novum.store.database import connect
 lazy from novum.store.files import Files
 lazy from novum.store.jobs import Store
@@ -23,6 +24,8 @@ class Settings(BaseSettings):
     broker_url: str | None = Field(default=None, repr=False)
     storage_url: str | None = Field(default=None, repr=False)
     lease_seconds: PositiveFloat = 20
+    shard_images: PositiveInt = 250
+    encoders: str = ""
     alive_file: Path | None = None
 
     max_upload_bytes: PositiveInt = 10**12
@@ -39,6 +42,10 @@ class Settings(BaseSettings):
             file_bytes=self.max_file_bytes,
             pixels=self.max_pixels,
         )
+
+    @property
+    def allowed_encoders(self) -> list[str]:
+        return [DEFAULT_ENCODER, *filter(None, map(str.strip, self.encoders.split(",")))]
 
     def folder(self, name: str) -> Path:
         """Return a folder inside the data folder that only its owner can enter."""

@@ -19,6 +19,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_collections"),
     )
     op.create_table(
+        "features",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("encoder", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_features_project_id"),
+        sa.PrimaryKeyConstraint("project_id", "encoder", "digest", name="pk_features"),
+    )
+    op.create_table(
         "images",
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("collection_id", sa.Text(), nullable=False),
@@ -45,6 +54,8 @@ def upgrade() -> None:
         sa.Column("stage", sa.Text()),
         sa.Column("progress", sa.Double(), nullable=False),
         sa.Column("seconds_left", sa.Double()),
+        sa.Column("waiting_for", sa.Text()),
+        sa.Column("shards", sa.Integer(), nullable=False),
         sa.Column("warnings", sa.JSON(), nullable=False),
         sa.Column("error", sa.Text()),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
@@ -80,11 +91,23 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("job_id", "id", name="pk_clusters"),
     )
     op.create_table(
+        "feature_uses",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_feature_uses_job_id", ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_feature_uses_project_id"),
+        sa.PrimaryKeyConstraint("job_id", "digest", name="pk_feature_uses"),
+    )
+    op.create_index("ix_feature_uses_project_id_digest", "feature_uses", ["project_id", "digest"])
+    op.create_table(
         "runs",
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("job_id", sa.Text(), nullable=False),
         sa.Column("predictor_key", sa.Text(), nullable=False),
+        sa.Column("tree", sa.JSON()),
+        sa.Column("duplicates", sa.JSON(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_runs_job_id", ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_runs_project_id"),
@@ -96,6 +119,7 @@ def upgrade() -> None:
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("shard", sa.Integer()),
         sa.Column("attempt", sa.Integer(), nullable=False),
         sa.Column("crashes", sa.Integer(), nullable=False),
         sa.Column("last_error", sa.Text()),
@@ -118,13 +142,20 @@ def upgrade() -> None:
         sa.Column("runner_up_kind", sa.Text()),
         sa.Column("runner_up", sa.Text()),
         sa.Column("runner_up_confidence", sa.Double()),
+        sa.Column("corrected", sa.Boolean(), nullable=False),
+        sa.Column("correction_rank", sa.Integer()),
+        sa.Column("unusualness", sa.Double()),
+        sa.Column("unusual_rank", sa.Integer()),
+        sa.Column("leaf", sa.Integer()),
         sa.Column("reason", sa.Text()),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_assignments_project_id"),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name="fk_assignments_run_id", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("run_id", "position", name="pk_assignments"),
     )
+    op.create_index("ix_assignments_run_id_correction_rank", "assignments", ["run_id", "correction_rank"])
     op.create_index("ix_assignments_run_id_kind_position", "assignments", ["run_id", "kind", "position"])
     op.create_index("ix_assignments_run_id_label_position", "assignments", ["run_id", "label", "position"])
+    op.create_index("ix_assignments_run_id_unusual_rank", "assignments", ["run_id", "unusual_rank"])
     op.create_table(
         "metrics",
         sa.Column("project_id", sa.Text(), nullable=False),
