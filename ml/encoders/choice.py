@@ -11,7 +11,7 @@ from novum.ml.methods import Encoder
 type Precision = Literal["float32", "float16", "int8"]
 
 SIZE = 168
-RECIPE = 1  # Raise it whenever the network's output changes, so that stored features are not mixed with new ones.
+RECIPE = 2  # Raise it whenever the network's output changes, so that stored features are not mixed with new ones.
 
 
 @dataclass(frozen=True, kw_only=True)

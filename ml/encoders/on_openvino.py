@@ -3,8 +3,6 @@
 import sys
 from contextlib import nullcontext
 from functools import cached_property
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -12,16 +10,14 @@ from platformdirs import user_cache_path
 
 from novum.ml import machine
 from novum.ml.encoders.choice import EncoderChoice
-from novum.ml.encoders.weights import fetch
 from novum.ml.methods import Waiting
 
 # OpenVINO and NNCF report usage to their makers as soon as they are imported, unless this package is missing.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
-import openvino  # noqa: E402
+import openvino as openvino  # noqa: E402
 
-# Activations are scaled to int8 at run time, this many at a time. That needs no calibration images, and DINOv2's
-# outlying channels spoil only their own group.
+# Activations with no fixed scale get one at run time for each group of this many, so an outlier spoils only its own.
 INT8_GROUP = 128
 
 
@@ -35,6 +31,8 @@ class OpenVinoEncoder:
     def prepare(self, waiting: Waiting) -> None:
         if not self.file.exists():
             with waiting(f"Fetching {self.choice.name} and compiling it. Later jobs on this machine skip this."):
+                from novum.ml.encoders.compiler import build
+
                 build(self.choice, self.file)
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
@@ -62,25 +60,3 @@ class OpenVinoEncoder:
         model = openvino.compile_model(self.file, "CPU", settings)
         model(np.zeros((1, self.size, self.size, 3), np.uint8))  # Two first calls at once can deadlock.
         return openvino.AsyncInferQueue(model, 2 * machine.cores())
-
-
-def build(choice: EncoderChoice, file: Path) -> None:
-    """Convert the network, and move it into place whole, since another worker may be doing the same."""
-    import nncf
-    import torch
-
-    from novum.ml.encoders.network import Network
-
-    example = torch.zeros(1, choice.size, choice.size, 3, dtype=torch.uint8)
-    network = Network(fetch(choice.name, choice.revision), choice.size)
-    model = openvino.convert_model(torch.export.export(network, (example,)))
-    model.reshape(list(example.shape))
-    if choice.precision == "int8":
-        nncf.disable_logging()
-        model = nncf.compress_weights(model, mode=nncf.CompressWeightsMode.INT8_ASYM)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=file.parent) as folder:
-        built = Path(folder, file.name)
-        openvino.save_model(model, built, compress_to_fp16=False)
-        for suffix in (".bin", ".xml"):
-            built.with_suffix(suffix).replace(file.with_suffix(suffix))
