@@ -4,12 +4,12 @@ from typing import Self
 
 import timm
 import torch
-from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
-# A revision that is a full commit hash is read from the cache without opening a connection.
+from novum.ml.encoders.weights import WEIGHTS, fetch
+
 IMAGENET_WEIGHTS = {
     "resnet18": ("timm/resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf"),
     "resnet50": ("timm/resnet50.a1_in1k", "767268603ca0cb0bfe326fa87277f19c419566ef"),
@@ -33,8 +33,7 @@ class ResNet(nn.Module):
         super().__init__()
         net = timm.create_model(name)
         if imagenet:
-            repository, revision = IMAGENET_WEIGHTS[name]
-            net.load_state_dict(load_file(hf_hub_download(repository, "model.safetensors", revision=revision)))
+            net.load_state_dict(load_file(fetch(*IMAGENET_WEIGHTS[name]) / WEIGHTS))
         if small_stem:
             net.conv1, net.maxpool = nn.Conv2d(3, 64, 3, padding=1, bias=False), nn.Identity()
 

@@ -1,6 +1,7 @@
 """Turns the network into an OpenVINO model, once for each machine."""
 
 import io
+import logging
 from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -43,6 +44,7 @@ def to_int8(model: Any, size: int) -> Any:
     A layer norm bounds its output whatever the image, so a few stock photos calibrate it, and no user's photo leaves a
     trace in the cache. Fixed scales on the other layers, which see rare huge values, cost ten times the error.
     """
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)  # NNCF makes it look for CUDA.
     import nncf
 
     nncf.disable_logging()

@@ -22,8 +22,9 @@ def revision_of(name: str) -> str:
 
 def fetch(name: str, revision: str) -> Path:
     """Return the folder with the model's files. A commit that is in the cache opens no connection."""
-    from huggingface_hub import errors, hf_hub_download
+    from huggingface_hub import constants, errors, hf_hub_download
 
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # Or each download would describe this machine to the hub.
     folder = Path(name)
     try:
         if name in PINNED or not folder.is_dir():
@@ -34,7 +35,7 @@ def fetch(name: str, revision: str) -> Path:
             (folder / file).stat()
     except (OSError, errors.HfHubHTTPError, errors.HFValidationError) as error:
         raise UnsuitableCollection(
-            f"The encoder {name!r} could not be fetched ({str(error).splitlines()[0]}). It must be a timm or "
+            f"The model {name!r} could not be fetched ({str(error).splitlines()[0]}). It must be a timm or "
             f"transformers image model with {CONFIG} and {WEIGHTS}, and the first use needs to reach huggingface.co."
         ) from error
     return folder
