@@ -80,6 +80,9 @@ class Runner:
                 if self.child.finished(RENEW_SECONDS):
                     return
             self._replace_child()
+        except Exception:
+            self._replace_child()  # Or it would answer for this task when asked about the next.
+            raise
 
     def _replace_child(self) -> None:
         self.child.kill()
