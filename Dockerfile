@@ -3,7 +3,10 @@ FROM python:3.15-slim
 ENV PYTHONUNBUFFERED=1 NOVUM_DATA_DIR=/data XDG_CACHE_HOME=/cache
 
 COPY . /src
-RUN python -m pip install --no-cache-dir --constraint /src/constraints.txt /src
+# inflate64 and CleverCSV are built from source, so a compiler is needed while they install.
+RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev \
+    && python -m pip install --no-cache-dir --constraint /src/constraints.txt /src \
+    && apt-get purge -y --auto-remove gcc libc6-dev && rm -rf /var/lib/apt/lists/*
 RUN useradd --create-home --uid 10001 novum && install -d -o novum -m 700 /data /cache
 
 USER novum

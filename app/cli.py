@@ -2,7 +2,8 @@
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
 
@@ -10,14 +11,18 @@ from pydantic import ValidationError
 lazy from sqlalchemy.exc import ArgumentError, OperationalError
 
 from novum.app.options import SCHEMAS, BadOptions, parse_options
+from novum.intake.choices import Choices
 from novum.intake.errors import UnreadableSource
 from novum.ml.methods import UnsuitableCollection
+from novum.ml.options import Options
 from novum.worker.settings import Settings
 lazy from novum.app.demo import demo
 lazy from novum.app.discover import discover
+lazy from novum.app.inspect import print_report
 lazy from novum.app.serve import serve, upgrade, work
 lazy from novum.app.simulate import simulate
 lazy from novum.app.terminal import printable
+lazy from novum.intake.collection import Role
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -47,12 +52,12 @@ def _parser() -> ArgumentParser:
         return subparser
 
     sub = command("discover", "Find the new classes in an archive or a folder, with no server.", _discover)
-    sub.add_argument("source", type=Path, help="A zip, tar or folder with known/<class>/ and novel/.")
+    _add_source(sub, SCHEMAS)
     sub.add_argument("--out", type=Path, required=True, metavar="DIR", help="For assignments.csv and result.json.")
-    for name, schema in SCHEMAS.items():
-        choices = f" One of: {', '.join(schema['enum'])}." if "enum" in schema else ""
-        default = "" if schema["default"] is None else f" Default: {schema['default']}."
-        sub.add_argument(f"--{name.replace('_', '-')}", default="", help=schema["description"] + choices + default)
+
+    sub = command("inspect", "Say how an archive or a folder will be read, with no model.", _inspect)
+    _add_source(sub, [choice.name for choice in fields(Choices)])
+    sub.add_argument("--json", action="store_true", help="Print the report as JSON.")
 
     sub = command("serve", "Start the API.", lambda given, settings: serve(settings, given.host, given.port))
     sub.add_argument("--host", default="127.0.0.1", help="Default: %(default)s.")
@@ -77,6 +82,16 @@ def _parser() -> ArgumentParser:
     return parser
 
 
+def _add_source(parser: ArgumentParser, options: Iterable[str]) -> None:
+    parser.add_argument("source", type=Path, help="A zip, tar or folder of photos, in class folders or with a table.")
+    parser.add_argument("novel", type=Path, nargs="?", help="The pile, where the source holds only known classes.")
+    for name in options:
+        schema = SCHEMAS[name]
+        choices = f" One of: {', '.join(schema['enum'])}." if "enum" in schema else ""
+        default = "" if schema["default"] is None else f" Default: {schema['default']}."
+        parser.add_argument(f"--{name.replace('_', '-')}", default="", help=schema["description"] + choices + default)
+
+
 def _between(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
     def number(text: str) -> float:
         if not low <= kind(text) <= high:
@@ -87,8 +102,19 @@ def _between(kind: Callable[[str], float], low: float, high: float) -> Callable[
 
 
 def _discover(given: Namespace, settings: Settings) -> None:
-    options = parse_options({name: getattr(given, name) for name in SCHEMAS})
-    discover(given.source, given.out, options, settings)
+    discover(_sources(given), given.out, _options(given), settings)
+
+
+def _inspect(given: Namespace, settings: Settings) -> None:
+    print_report(_sources(given), _options(given), settings, as_json=given.json)
+
+
+def _sources(given: Namespace) -> dict[Role, Path]:
+    return {"known": given.source, "novel": given.novel} if given.novel else {"archive": given.source}
+
+
+def _options(given: Namespace) -> Options:
+    return parse_options({name: getattr(given, name, "") for name in SCHEMAS})
 
 
 def _simulate(given: Namespace, settings: Settings) -> None:

@@ -1,7 +1,7 @@
 """`novum discover`: the pipeline with no server."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from operator import itemgetter
 from pathlib import Path
@@ -9,20 +9,22 @@ from tempfile import TemporaryFile
 
 from novum.app.export import as_csv
 from novum.app.terminal import Bars, print_result
-from novum.intake.collection import open_collection
+from novum.intake.collection import Role, open_collection
+from novum.intake.report import inspect
 from novum.ml.options import Options
 from novum.worker import pipeline
 from novum.worker.assignments import Row
 from novum.worker.features import LocalFeatures
-from novum.worker.settings import Settings
+from novum.worker.settings import Settings, choices
 
 MOST_UNUSUAL = 100
 
 
-def discover(source: Path, out: Path, options: Options, settings: Settings) -> None:
+def discover(sources: Mapping[Role, Path], out: Path, options: Options, settings: Settings) -> None:
     scratch, bars = settings.folder("scratch"), Bars()
-    with open_collection({"archive": source}, scratch, settings.limits) as collection:
-        for warning in collection.warnings:
+    with open_collection(sources, scratch, settings.limits, choices(options)) as collection:
+        report = inspect(collection)
+        for warning in report["warnings"]:
             bars.warn(warning)
         plan = pipeline.make_plan(collection, options)
         out.mkdir(parents=True, exist_ok=True)
@@ -30,17 +32,18 @@ def discover(source: Path, out: Path, options: Options, settings: Settings) -> N
         with bars.display:
             outcome = pipeline.run(collection, options, plan, scratch, bars, LocalFeatures(settings))
 
-    _write_table(out / "assignments.csv", outcome.assignments)
-    _write_table(out / "corrections.csv", _ranked(outcome.assignments, "correction_rank"))
+    _write_table(out / "assignments.csv", outcome.assignments, report["other_columns"])
+    _write_table(out / "corrections.csv", _ranked(outcome.assignments, "correction_rank"), report["other_columns"])
     clusters = [prototype["summary"] for prototype in outcome.prototypes if prototype["summary"]]
-    unusual = _ranked(outcome.assignments, "unusual_rank")[:MOST_UNUSUAL]
+    unusual = _ranked((row for row in outcome.assignments if not row["human"]), "unusual_rank")[:MOST_UNUSUAL]
     result = {
         "options": asdict(options),
         "plan": plan,
+        "report": report,
         "warnings": bars.warnings,
         "clusters": clusters,
         "metrics": outcome.metrics,
-        "unusual": [{key: row[key] for key in ("image_id", "path", "unusualness")} for row in unusual],
+        "unusual": [{key: row[key] for key in ("image_id", "path", "box", "unusualness")} for row in unusual],
         "duplicates": outcome.duplicates,
         "tree": outcome.tree,
     }
@@ -53,6 +56,6 @@ def _ranked(assignments: Iterable[Row], rank: str) -> list[Row]:
     return sorted((row for row in assignments if row[rank] is not None), key=itemgetter(rank))
 
 
-def _write_table(path: Path, assignments: Iterable[Row]) -> None:
+def _write_table(path: Path, assignments: Iterable[Row], other_columns: Sequence[str]) -> None:
     with path.open("w", encoding="utf-8", newline="") as table:
-        table.writelines(as_csv(assignments))
+        table.writelines(as_csv(assignments, other_columns))

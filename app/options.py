@@ -23,6 +23,8 @@ def parse_options(texts: Mapping[str, str]) -> Options:
     given = {name: text.strip() for name, text in texts.items() if text.strip()}
     if unknown := sorted(given.keys() - SCHEMAS.keys()):
         raise BadOptions(f"There is no option {unknown[0]!r}. The options are {', '.join(SCHEMAS)}.")
+    if broken := [name for name, text in given.items() if "\0" in text]:
+        raise BadOptions(f"{broken[0]} holds a NUL character. Take it out.")
     try:
         options = ADAPTER.validate_python(given)
     except ValidationError as error:

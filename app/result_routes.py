@@ -14,10 +14,10 @@ from novum.app import schemas
 from novum.app.export import as_csv
 from novum.app.job_routes import NO_NUL, Store, TheJob
 from novum.app.problems import InvalidRequest, JobHasNoResult, JobHasNoTree, JobNotFound, NotSignedIn, documented
-from novum.intake.layout import FiledAs
+from novum.intake.photo import FiledAs
 from novum.ml.tree import Tree
 from novum.store import results
-from novum.store.tables import UNFINISHED, Assignment, Image, Job
+from novum.store.tables import UNFINISHED, Assignment, Job
 
 RETRY_SECONDS = 2
 MAX_PAGE = 10_000
@@ -67,13 +67,21 @@ class PageQuery(BaseModel, extra="forbid"):
         tests: list[tuple[Any, Any]] = [
             (Assignment.kind.__eq__, self.kind),
             (Assignment.label.__eq__, self.label),
-            (Image.given_label.__eq__, self.given_label),
-            (Image.filed_as.__eq__, self.filed_as),
+            (Assignment.given_label.__eq__, self.given_label),
+            (Assignment.filed_as.__eq__, self.filed_as),
             (Assignment.leaf.in_, self.leaf or None),
             (Assignment.confidence.__ge__, self.min_confidence),
             (Assignment.confidence.__le__, self.max_confidence),
         ]
         return [test(value) for test, value in tests if value is not None]
+
+
+@router.get("/report")
+def get_report(job: TheJob, store: Store) -> schemas.Report:
+    """How the upload was read, as `novum inspect` says it. It is there before the result, and outlives a failure."""
+    if (report := results.find_report(store, job)) is None:
+        the_result(job, store)  # Answers for a job that is waiting, or that ended before it read the upload.
+    return schemas.Report.model_validate(report)
 
 
 @router.get("/clusters")
@@ -84,15 +92,16 @@ def get_clusters(result: Result) -> schemas.Clusters:
 
 @router.get("/assignments")
 def get_assignments(result: Result, query: Annotated[PageQuery, Query()]) -> schemas.AssignmentPage:
-    """One row for each file, by path."""
+    """One row for each file, or for each of its boxes, by path."""
     return schemas.AssignmentPage.model_validate(_page(result, query, Assignment.position, "assignments"))
 
 
 @router.get("/assignments.csv", response_class=StreamingResponse, responses={200: {"content": {"text/csv": {}}}})
-def get_assignments_csv(result: Result) -> StreamingResponse:
+def get_assignments_csv(result: Result, store: Store) -> StreamingResponse:
     """Every assignment, as CSV in UTF-8."""
     headers = {"Content-Disposition": 'attachment; filename="assignments.csv"'}
-    return StreamingResponse(as_csv(_every_assignment(result)), media_type="text/csv", headers=headers)
+    table = as_csv(_every_assignment(result), get_report(result.job, store).other_columns)
+    return StreamingResponse(table, media_type="text/csv", headers=headers)
 
 
 @router.get("/corrections")

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from novum.intake.layout import FiledAs
+from novum.intake.photo import FiledAs
 from novum.store.tables import Status
 
 type Kind = Literal["known", "novel", "unassigned", "skipped"]
@@ -36,9 +36,18 @@ class JobPage(Schema):
     next: str | None = Field(description="Pass this as `after` for the next page.")
 
 
+class Box(Schema):
+    """In shares of the upright frame, from its top left corner."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+
 class Assignment(Schema):
     path: str = Field(description="Inside the archive.")
-    given_label: str | None = Field(description="The class folder, `novel` for the pile, or none.")
+    given_label: str | None = Field(description="The class, classes joined by `+`, `novel` for the pile, or none.")
     kind: Kind
     label: str | None = Field(description="The known class, or the cluster's id.")
     confidence: float | None
@@ -50,7 +59,12 @@ class Assignment(Schema):
     leaf: int | None = Field(description="Its place in the tree of the clusters.")
     reason: str | None = Field(description="Why the file was skipped.")
     filed_as: FiledAs | None
-    image_id: str
+    image_id: str = Field(description="The same for all the boxes of a file.")
+    site: str | None
+    event: str | None
+    human: bool = Field(description="The file is labelled human, and is not for sharing.")
+    box: Box | None
+    columns: dict[str, str] = Field(description="The other cells of its row in the user's table.")
 
 
 class Page(Schema):
@@ -83,6 +97,7 @@ class Duplicates(Schema):
 class Example(Schema):
     image_id: str
     path: str
+    box: Box | None
     confidence: float
 
 
@@ -100,11 +115,51 @@ class Folder(Schema):
 class Cluster(Schema):
     id: str
     size: int
+    sites: int | None = Field(description="How many sites it spans, where any is known.")
+    events: int = Field(description="How many events it spans. A photo with no event is one of its own.")
     cohesion: float = Field(description="The mean cosine between its images and its prototype.")
     typical: list[Example]
     doubtful: list[Example]
     nearest_known: list[Neighbour]
     folders: list[Folder] = Field(description="Where its images were filed.")
+
+
+class Listing(Schema):
+    count: int
+    examples: list[dict[str, Any]] = Field(description="The first hundred.")
+
+
+class Table(Schema):
+    name: str
+    rows: int
+    image_columns: list[str]
+    label_column: str | None
+    site_column: str | None
+    event_column: str | None
+
+
+class Report(Schema):
+    layout: str
+    problem: str | None = Field(description="Why no job can run on the source, and what to change.")
+    tables: list[Table]
+    other_columns: list[str]
+    images: int
+    boxes: int
+    classes: dict[str, int]
+    label_sets: dict[str, int]
+    read_as: dict[str, list[str]] = Field(description="Labels that were respelled, split, or read as a genus.")
+    pile: int
+    unlabelled: int
+    human: int
+    sites: int
+    events: int
+    links: int = Field(description="Images that are only web addresses.")
+    system_files: int
+    skipped: Listing
+    rows_without_image: Listing
+    images_without_row: Listing
+    conflicts: Listing
+    warnings: list[str]
 
 
 class Clusters(Schema):

@@ -9,10 +9,11 @@ from zipfile import ZipFile, ZipInfo
 import numpy as np
 
 from novum.app.options import BadOptions
+from novum.intake.choices import Choices
 from novum.intake.collection import open_collection
 from novum.intake.errors import UnreadableFile
 from novum.intake.images import shorter_side
-from novum.intake.layout import label_key
+from novum.intake.labels import label_key
 from novum.intake.truth import TRUTH
 from novum.ml.noise import misfile
 from novum.worker.settings import Settings
@@ -25,13 +26,15 @@ def simulate(
     if out.exists() and out.samefile(source):
         raise BadOptions("--out is the source itself. Name another file.")
     rng = np.random.default_rng(seed)
-    with open_collection({"known": source}, settings.folder("scratch"), settings.limits) as collection:
+    with open_collection(
+        {"known": source}, settings.folder("scratch"), settings.limits, Choices(boxes="none")
+    ) as collection:
         for photo in collection.usable():
             try:
                 shorter_side(photo.member.read(settings.limits), settings.limits)
             except UnreadableFile as error:
                 photo.skipped = str(error)
-        photos = collection.usable()
+        photos = [photo for photo in collection.usable() if photo.classes]
         known, novel = _split(sorted({photo.classes[0] for photo in photos}), novel, rng)
         number = {name: index for index, name in enumerate(known + novel)}
         truth = np.array([number[photo.classes[0]] for photo in photos])
@@ -60,7 +63,7 @@ def simulate(
 
 def _split(classes: list[str], novel: Sequence[str] | int | None, rng: np.random.Generator) -> tuple[list, list]:
     if len(classes) < 2:
-        raise BadOptions(f"The source needs a folder for each of two classes or more, and has only {classes[0]!r}.")
+        raise BadOptions(f"The source needs a folder for each of two classes or more, and has only {classes}.")
     if novel is None or isinstance(novel, int):
         novel = [classes[i] for i in rng.permutation(len(classes))[: novel or max(1, len(classes) // 3)]]
     keys = {label_key(name) for name in novel}

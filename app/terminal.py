@@ -62,10 +62,14 @@ def print_result(clusters: Sequence[Mapping[str, Any]], metrics: Mapping[str, An
     console = Console(markup=False, emoji=False, highlight=False)
     console.print(f"Novel classes found: {len(clusters)}", style="bold")
     if clusters:
-        table = Table("Cluster", "Images", "Cohesion", "Nearest known class", "Most typical image", box=None)
+        table = Table(
+            "Cluster", "Images", "Events", "Sites", "Cohesion", "Nearest known class", "Most typical image", box=None
+        )
         for cluster in clusters[:SHOWN_CLUSTERS]:
             nearest = cluster["nearest_known"][0]["label"] if cluster["nearest_known"] else ""
-            cells = cluster["id"], cluster["size"], f"{cluster['cohesion']:.2f}", nearest, cluster["typical"][0]["path"]
+            typical = cluster["typical"][0]["path"] if cluster["typical"] else ""
+            spread = cluster["size"], cluster["events"], cluster["sites"] or ""
+            cells = cluster["id"], *spread, f"{cluster['cohesion']:.2f}", nearest, typical
             table.add_row(*map(printable, cells))
         console.print(table)
     console.print("Files: " + ", ".join(f"{count:,} {kind}" for kind, count in metrics["files"].items() if count))

@@ -17,7 +17,7 @@ from novum.intake.archives import archive_kind
 from novum.intake.errors import UnreadableSource
 
 ROLES = {
-    "archive": "A zip or tar with known/<class>/, novel/ and perhaps unlabelled/.",
+    "archive": "A zip or tar of photos: in class folders, with a table of labels, or as a field tool exports them.",
     "known": "In place of `archive`: an archive of class folders.",
     "novel": "In place of `archive`: an archive of the pile.",
 }

@@ -1,6 +1,6 @@
 """A collection: the files of a source, each with its given label."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,49 +8,62 @@ from statistics import median_low
 from tempfile import TemporaryFile
 from typing import IO, Literal
 
-from novum.intake.archives import Member, list_members
+from novum.intake.archives import list_members
+from novum.intake.choices import NONE, Choices, listed
 from novum.intake.errors import UnreadableFile, UnreadableSource
+from novum.intake.filing import make_photos, settle_boxes
+from novum.intake.formats import IMAGE_SUFFIXES
 from novum.intake.images import shorter_side
-from novum.intake.layout import FiledAs, file_plain, file_section, is_system_file, label_key, name_classes
+from novum.intake.labels import NO_ANIMAL, PILE, label_key, name_classes
+from novum.intake.layout import Filing, file_beside_pile, file_plain, file_section, is_system_file
 from novum.intake.limits import Limits
+from novum.intake.locator import Locator
+from novum.intake.members import Member
+from novum.intake.photo import Photo
+from novum.intake.reading import Filed, Reading
 from novum.intake.truth import TRUTH, read_truth
+lazy from novum.intake.documents import read_documents
 
 type Role = Literal["archive", "known", "novel"]
 """What an archive holds: everything, or one section."""
 
+DOCUMENTS = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".json", "meta.xml", "eml.xml")
+SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".numbers")
 SIDE_SAMPLE = 25
-
-
-@dataclass(slots=True, eq=False)
-class Photo:
-    """One file. Decoding adds its `digest`, or the reason why it is `skipped`."""
-
-    member: Member
-    filed_as: FiledAs | None
-    classes: tuple[str, ...]
-    skipped: str | None = None
-    digest: str | None = None
-    truth: str | None = None
-
-    @property
-    def given_label(self) -> str | None:
-        return "novel" if self.filed_as == "novel" else "+".join(self.classes) or None
+NO_CHOICES = Choices()
 
 
 @dataclass
 class Collection:
+    """`doubt` is a question about the layout that the user has to answer before any job can run."""
+
     limits: Limits
+    choices: Choices = NO_CHOICES
+    layout: str = "plain"
     photos: list[Photo] = field(default_factory=list)
+    readings: list[Reading] = field(default_factory=list)
+    read_as: dict[str, tuple[str, ...]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     system_files: int = 0
+    doubt: str | None = None
+
+    def problem(self) -> str | None:
+        """Say why no job can run on this collection, and what to change."""
+        if any(not photo.skipped for photo in self.photos):
+            return self.doubt
+        if links := sum(reading.links for reading in self.readings):
+            return (
+                f"The source has no usable image, only {links:,} links to images, and Novum fetches nothing: "
+                "download them, and add them with a table of their file names and labels."
+            )
+        example = "".join(f" For one, {photo.member.path} is {photo.skipped}." for photo in self.photos[:1])
+        return f"The source has no usable image.{example} Add photos, in class folders or with a table of labels."
 
     def usable(self) -> list[Photo]:
         """Return the photos that are not skipped, of which there is at least one."""
-        photos = [photo for photo in self.photos if not photo.skipped]
-        if not photos:
-            example = "".join(f" For one, {p.member.path} is {p.skipped}." for p in self.photos[:1])
-            raise UnreadableSource(f"The source has no usable image.{example} Put photos in known/<class>/ and novel/.")
-        return photos
+        if problem := self.problem():
+            raise UnreadableSource(problem)
+        return [photo for photo in self.photos if not photo.skipped]
 
     def typical_side(self) -> int:
         """Return the median shorter side of a sample of the images."""
@@ -62,13 +75,17 @@ class Collection:
 
 
 @contextmanager
-def open_collection(sources: Mapping[Role, Path | IO[bytes]], scratch: Path, limits: Limits) -> Iterator[Collection]:
+def open_collection(
+    sources: Mapping[Role, Path | IO[bytes]], scratch: Path, limits: Limits, choices: Choices = NO_CHOICES
+) -> Iterator[Collection]:
     """Read the layout of folders or archives. Their files can be read until the context ends."""
-    collection = Collection(limits)
+    if taken := sorted(listed(choices.pile) & NO_ANIMAL):
+        raise UnreadableSource(f'"{taken[0]}" is a class of its own and never the pile: leave it out of pile.')
+    collection = Collection(limits, choices)
     with ExitStack() as stack:
         for role, source in sorted(sources.items()):
-            members = open_members(source, stack, scratch, limits)
-            _add(collection, members, role)
+            _add(collection, open_members(source, stack, scratch, limits), role)
+        _check_choices(collection)
         _settle_classes(collection)
         yield collection
 
@@ -81,41 +98,119 @@ def open_members(source: Path | IO[bytes], stack: ExitStack, scratch: Path, limi
     return sorted(members, key=lambda member: member.path)
 
 
-def _add(collection: Collection, members: list[Member], role: Role) -> None:
-    files, tables = [], []
-    for member in members:
-        if is_system_file(member.path):
-            collection.system_files += 1
-        elif member.path.rpartition("/")[2].casefold() == TRUTH:
-            tables.append(member)
-        else:
-            files.append(member)
-    paths = [member.path for member in files]
-    filings = file_plain(paths) if role == "archive" else file_section(paths, role)
-    photos = [Photo(m, f.filed_as, f.classes, f.problem) for m, f in zip(files, filings, strict=True)]
-    for table in tables:
-        _add_truth(collection, photos, table)
+def _add(collection: Collection, members: Sequence[Member], role: Role) -> None:
+    own = [member for member in members if not is_system_file(member.path)]
+    collection.system_files += len(members) - len(own)
+    files = [member for member in own if member.name != TRUTH]
+    documents = [member for member in files if member.name.endswith(DOCUMENTS)]
+    locator = Locator([member for member in files if not member.name.endswith(DOCUMENTS)])
+    choices, pile = collection.choices, PILE | listed(collection.choices.pile)
+
+    reading = Reading()
+    if documents:
+        reading = read_documents(documents, locator, collection.limits, choices, _filed(locator.members, role, pile))
+        settle_boxes(reading, choices)
+    files = [member for member in files if member not in reading.used]
+    photos = make_photos(files, _filings(collection, files, role, reading, pile), reading, pile)
+    collection.warnings += reading.warnings
+    for table in own:
+        if table.name == TRUTH:
+            _add_truth(collection, photos, table, locator)
+    collection.readings.append(reading)
     collection.photos += photos
 
 
-def _add_truth(collection: Collection, photos: list[Photo], table: Member) -> None:
-    paths = {photo.member.path for photo in photos}
+def _folders(files: Sequence[Member]) -> list[list[str]]:
+    return [member.path.split("/")[:-1] for member in files]
+
+
+def _filed(files: Sequence[Member], role: Role, pile: set[str]) -> Filed:
+    def gives_classes(filings: list[Filing] | None) -> bool:
+        return any(filing.classes for filing in filings or [])
+
+    folders = _folders(files)
+    if role == "novel" or gives_classes(file_plain(folders)):
+        return "surely"
+    return "perhaps" if role == "known" or gives_classes(file_beside_pile(folders, pile)) else "no"
+
+
+def _filings(
+    collection: Collection, files: Sequence[Member], role: Role, reading: Reading, pile: set[str]
+) -> list[Filing]:
+    """Choose the layout, and file by folder. Labels in the `reading` come on top of that."""
+    folders, chosen = _folders(files), listed(collection.choices.pile)
+
+    def unfiled() -> list[Filing]:
+        return [Filing("unlabelled" if pile.isdisjoint(map(label_key, parts)) else "novel") for parts in folders]
+
+    if role != "archive":
+        collection.layout, filings = "two archives", file_section(folders, role)
+        if role == "known" and reading.layout:
+            return unfiled()
+    elif reading.layout:
+        collection.layout = reading.layout
+        return unfiled()
+    elif plain := file_plain(folders):
+        collection.layout, filings = "plain", plain
+    elif beside := file_beside_pile(folders, pile):
+        collection.layout, filings = "class folders", beside
+    else:
+        filings = file_section(folders, "known")
+        unlabelled = collection.choices.label_column == NONE
+        pairs = zip(files, filings, strict=True)
+        names = sorted({f.classes[0] for file, f in pairs if f.classes and file.name.endswith(IMAGE_SUFFIXES)})
+        if chosen != {NONE} and (len(names) < 2 or reading.detections or unlabelled):
+            collection.layout = "unlabelled images"
+            collection.warnings.append("No class folders and no column of labels were found: all is unlabelled.")
+            if not unlabelled and (tables := [file.path for file in files if file.name.endswith(SPREADSHEETS)]):
+                collection.doubt = (
+                    f"No cell of {tables[0]} is known to name an image: save it as CSV or xlsx with a column of "
+                    "file names, or set label_column to none."
+                )
+            return unfiled()
+        collection.layout = "class folders"
+        if not chosen:
+            collection.doubt = (
+                f"None of the folders ({', '.join(names[:10])}{', …' * (len(names) > 10)}) is known as the pile: set "
+                "pile to its name, or to none if all are classes, or use known/<class>/ and novel/."
+            )
+    return [
+        filing if chosen.isdisjoint(map(label_key, parts)) else Filing("novel")
+        for parts, filing in zip(folders, filings, strict=True)
+    ]
+
+
+def _check_choices(collection: Collection) -> None:
+    """An option that matches nothing is a slip, and must not pass in silence."""
+    choices, readings = collection.choices, collection.readings
+    if (choices.image_column or choices.label_column not in (None, NONE)) and not any(r.tables for r in readings):
+        raise UnreadableSource("No table names the images: add one, or leave image_column and label_column out.")
+    if choices.pile and choices.pile != NONE:
+        names = {part for parts in _folders([photo.member for photo in collection.photos]) for part in parts}
+        keys = {label_key(name) for name in names.union(claim.label for r in readings for claim in r.claims)}
+        absent = [name.strip() for name in choices.pile.split(",") if not listed(name) <= keys]
+        if absent and label_key(choices.pile) not in keys:
+            raise UnreadableSource(f'pile names "{absent[0]}", and the source has no such folder or label.')
+
+
+def _add_truth(collection: Collection, photos: list[Photo], table: Member, locator: Locator) -> None:
     try:
-        labels, strangers = read_truth(table.read(collection.limits), paths, table.path.rpartition("/")[0])
+        labels, strangers = read_truth(table, locator, collection.limits)
     except UnreadableFile as error:
         collection.warnings.append(f"{table.path} was not used: {error}.")
         return
     if strangers:
         collection.warnings.append(f"{len(strangers)} rows of {table.path} name no file, such as {strangers[0]}.")
     for photo in photos:
-        photo.truth = labels.get(photo.member.path, photo.truth)
+        photo.truth = labels.get(photo.member, photo.truth)
 
 
 def _settle_classes(collection: Collection) -> None:
-    classes = name_classes(photo.classes[0] for photo in collection.photos if photo.classes)
-    for folder, names in sorted(classes.items()):
-        if len(names) == 1 and folder != names[0] and label_key(folder) == label_key(names[0]):
-            collection.warnings.append(f'The folder "{folder}" was read as the class "{names[0]}".')
+    classes = name_classes(label for photo in collection.photos for label in photo.classes)
+    collection.read_as = {label: names for label, names in sorted(classes.items()) if names != (label,)}
+    word = "label" if any(reading.layout for reading in collection.readings) else "folder"
+    for label, names in collection.read_as.items():
+        if len(names) == 1:
+            collection.warnings.append(f'The {word} "{label}" was read as the class "{names[0]}".')
     for photo in collection.photos:
-        if photo.classes:
-            photo.classes = classes[photo.classes[0]]
+        photo.classes = tuple(sorted({name for label in photo.classes for name in classes[label]}))

@@ -1,19 +1,21 @@
-"""Reads given labels from where files lie: `known/<class>/`, `novel/` and `unlabelled/`."""
+"""Reads given labels from the folders in which files lie."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
-type FiledAs = Literal["known", "novel", "unlabelled"]
+from novum.intake.labels import UNLABELLED, label_key
+from novum.intake.photo import FiledAs
 
-SECTIONS: dict[str, FiledAs] = {
-    "known": "known",
-    "novel": "novel",
-    "unlabelled": "unlabelled",
-    "unlabeled": "unlabelled",
+SECTIONS: dict[str, FiledAs] = {"known": "known", "novel": "novel", **dict.fromkeys(UNLABELLED, "unlabelled")}
+SYSTEM_NAMES = {
+    *("__macosx", ".ds_store", "thumbs.db", "desktop.ini", ".git", ".trashes", ".spotlight-v100", ".fseventsd"),
+    *(".thumbnails", "@eadir", "$recycle.bin", "system volume information"),
 }
-SYSTEM_NAMES = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini"}
+SYSTEM_STARTS = ("._", "~$", ".~lock.")
+
+type Folders = Sequence[Sequence[str]]
+"""For each file, the folders above it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,33 +28,47 @@ class Filing:
 
 
 def is_system_file(path: str) -> bool:
-    return any(part in SYSTEM_NAMES or part.startswith("._") for part in path.casefold().split("/"))
+    return any(part in SYSTEM_NAMES or part.startswith(SYSTEM_STARTS) for part in path.casefold().split("/"))
 
 
-def label_key(label: str) -> str:
-    """Labels that differ only in case or spacing are one class."""
-    return " ".join(label.casefold().split())
-
-
-def file_plain(paths: Sequence[str]) -> list[Filing]:
-    """File the members of one archive, which may lie under any wrapping folders."""
-    folders = [path.split("/")[:-1] for path in paths]
+def file_plain(folders: Folders) -> list[Filing] | None:
+    """File `known/<class>/`, `novel/` and `unlabelled/` under any wrapping folders, if there is a `known/`."""
     found: dict[int, Counter[FiledAs]] = defaultdict(Counter)
     for parts in folders:
         for depth, part in enumerate(parts):
             if section := SECTIONS.get(label_key(part)):
                 found[depth][section] += 1
     # A wrapper or a class may itself be called "novel", so take the depth that explains the most.
-    depth = max(found, key=lambda depth: (len(found[depth]), found[depth].total(), -depth), default=0)
+    depths = [depth for depth in found if "known" in found[depth]]
+    if not depths:
+        return None
+    depth = max(depths, key=lambda depth: (len(found[depth]), found[depth].total(), -depth))
     return [
         _file(SECTIONS.get(label_key(parts[depth])) if len(parts) > depth else None, parts[depth + 1 :])
         for parts in folders
     ]
 
 
-def file_section(paths: Sequence[str], section: FiledAs) -> list[Filing]:
+def file_beside_pile(folders: Folders, pile: Container[str]) -> list[Filing] | None:
+    """File class folders that lie beside a folder of the pile or of unlabelled images, if there is one."""
+    names = defaultdict(set)
+    for parts in folders:
+        for depth, part in enumerate(parts):
+            names[depth].add(label_key(part))
+    depths = [depth for depth in sorted(names) if any(name in pile or name in UNLABELLED for name in names[depth])]
+    if not depths:
+        return None
+    depth = next((depth for depth in depths if len(names[depth]) > 1), depths[0])
+    filings = []
+    for parts in folders:
+        name = label_key(parts[depth]) if len(parts) > depth else ""
+        section: FiledAs = "novel" if name in pile else "unlabelled" if name in UNLABELLED else "known"
+        filings.append(_file(section, parts[depth:]))
+    return filings
+
+
+def file_section(folders: Folders, section: FiledAs) -> list[Filing]:
     """File the members of an archive that holds one section alone: class folders, or the pile."""
-    folders = [path.split("/")[:-1] for path in paths]
     # Folders that every file shares are wrapping, unless the last of them is the only class.
     inner = [parts for parts in folders if parts]
     depth = 0
@@ -61,18 +77,6 @@ def file_section(paths: Sequence[str], section: FiledAs) -> list[Filing]:
             break
         inner, depth = deeper, depth + 1
     return [_file(section, parts[depth:]) for parts in folders]
-
-
-def name_classes(folders: Iterable[str]) -> dict[str, tuple[str, ...]]:
-    """Map each class folder to its classes: the commonest spelling, or several for `fox+badger`."""
-    counts = Counter(folders)
-    spelling = {label_key(name): name.strip() for name in sorted(counts, key=lambda name: (counts[name], name))}
-    classes = {}
-    for name in counts:
-        parts = [label_key(part) for part in name.split("+")]
-        keys = parts if all(part in spelling for part in parts) else [label_key(name)]
-        classes[name] = tuple(sorted({spelling[key] for key in keys}))
-    return classes
 
 
 def _file(section: FiledAs | None, below: Sequence[str]) -> Filing:

@@ -63,8 +63,13 @@ class Method(Protocol):
 
     def encoder(self, plan: Plan) -> Encoder: ...
 
-    def discover(self, x: "np.ndarray", given: "csr_array", plan: Plan, monitor: "Monitor") -> "Discovery":
-        """Pretrain, fit, extract and cluster. `x` holds the encoder's rows, and may be mapped from disk."""
+    def discover(
+        self, x: "np.ndarray", given: "csr_array", plan: Plan, monitor: "Monitor", groups: "np.ndarray | None" = None
+    ) -> "Discovery":
+        """Pretrain, fit, extract and cluster.
+
+        `x` holds the encoder's rows, and may be mapped from disk. Rows that share a number in `groups` show one event.
+        """
 
 
 def load_method(name: str) -> Method:

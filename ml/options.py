@@ -19,6 +19,13 @@ class Options:
     seed: int = option(0, "The same images, options and seed give the same result.", ge=0, le=2**32 - 1)
     image_size: int | None = option(None, "The side in pixels that the network sees. Left out: chosen.", ge=16, le=1024)
 
+    pile: str | None = option(None, "More folders or labels that are the pile, with commas between, or `none`.")
+    image_column: str | None = option(None, "The table's column, or columns, of image names. Left out: found.")
+    label_column: str | None = option(None, "The table's column of labels, or `none`. Left out: found.")
+    site_column: str | None = option(None, "The table's column of sites, or `none`. Left out: found, or from EXIF.")
+    event_column: str | None = option(None, "The table's column of events, or `none`. Left out: found, or from EXIF.")
+    boxes: Literal["auto", "all", "none"] = option("auto", "Which boxes are cropped. `auto` ignores placeholders.")
+
     encoder: str = option(DEFAULT_ENCODER, "A model's name on the Hugging Face hub, or its folder.", only="noise-aware")
 
     preset: Literal["default", "paper"] = option(

@@ -24,19 +24,22 @@ class ClusterSummary:
     nearest_known: list[tuple[int, float]]
 
 
-def summarise_clusters(discovery: Discovery) -> list[ClusterSummary]:
+def summarise_clusters(discovery: Discovery, private: np.ndarray | None = None) -> list[ClusterSummary]:
+    """Images that are marked in (n,) `private` are never examples."""
     prototypes = normalize(discovery.prototypes)
     summaries = []
     for label in range(discovery.known_classes, len(prototypes)):
         members = np.flatnonzero(discovery.labels == label)
         likeness = normalize(discovery.embedding[members]) @ prototypes[label]
         to_known = prototypes[: discovery.known_classes] @ prototypes[label]
+        shown = np.arange(len(members)) if private is None else np.flatnonzero(~private[members])
+        public, closeness = members[shown], likeness[shown]
         summaries.append(
             ClusterSummary(
                 members=members,
                 cohesion=float(likeness.mean()),
-                typical=members[np.argsort(-likeness, stable=True)[:EXAMPLES]],
-                doubtful=members[np.lexsort((likeness, discovery.confidence[members]))[:EXAMPLES]],
+                typical=public[np.argsort(-closeness, stable=True)[:EXAMPLES]],
+                doubtful=public[np.lexsort((closeness, discovery.confidence[public]))[:EXAMPLES]],
                 nearest_known=[(int(c), float(to_known[c])) for c in np.argsort(-to_known)[:NEAREST_CLASSES]],
             )
         )

@@ -6,17 +6,27 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from sqlalchemy import ColumnElement, RowMapping, func, insert, select
+from sqlalchemy import ColumnElement, RowMapping, func, insert, select, update
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from novum.store.files import job_folder
 from novum.store.jobs import Store, end_job
 from novum.store.leases import Lease, fenced
-from novum.store.tables import Assignment, Cluster, Image, Job, Metric, Owned, Prototype, Run, new_id
+from novum.store.tables import Assignment, Cluster, Collection, Image, Job, Metric, Owned, Prototype, Run, new_id
 
 BATCH = 5000
 
 type Row = Mapping[str, Any]
+
+
+def save_report(store: Store, lease: Lease, job: Job, report: Row) -> None:
+    with fenced(store, lease) as session:
+        session.execute(update(Collection).filter_by(id=job.collection_id).values(report=report))
+
+
+def find_report(store: Store, job: Job) -> dict[str, Any] | None:
+    with store.sessions() as session:
+        return session.scalar(select(Collection.report).filter_by(id=job.collection_id))
 
 
 def save_run(
@@ -44,7 +54,9 @@ def save_run(
             shared,
             [{"id": run_id, "predictor_key": predictor_key, "tree": tree, "duplicates": duplicates}],
         )
-        _insert(session, Image, shared, ({**row, "id": row["image_id"]} for row in assignments))
+        _insert(
+            session, Image, shared, ({**row, "id": id} for id, row in {r["image_id"]: r for r in assignments}.items())
+        )
         _insert(session, Assignment, shared, assignments)
         _insert(session, Cluster, shared, ({"id": row["label"]} for row in prototypes if row["kind"] == "novel"))
         _insert(session, Prototype, shared, prototypes)
@@ -91,7 +103,7 @@ class Result:
         self, where: Sequence[ColumnElement[bool]], order: InstrumentedAttribute, after: int, limit: int
     ) -> Sequence[RowMapping]:
         """Return a page, each row with its place in the `order` as `cursor`."""
-        image = Image.path, Image.filed_as, Image.given_label
+        image = Image.path, Image.human
         query = select(Assignment.__table__, *image, order.label("cursor")).join_from(
             Assignment, Image, self.with_image
         )
@@ -101,7 +113,5 @@ class Result:
 
     def count(self, where: Sequence[ColumnElement[bool]], order: InstrumentedAttribute) -> int:
         query = select(func.count()).select_from(Assignment).where(Assignment.run_id == self.run_id, order >= 0, *where)
-        if Image.__table__ in query.get_final_froms():
-            query = query.where(self.with_image)
         with self.sessions() as session:
             return session.scalar(query) or 0

@@ -70,6 +70,7 @@ class Collection(Owned):
     __tablename__ = "collections"
 
     id: Mapped[str] = mapped_column(primary_key=True)
+    report: Mapped[dict[str, Any] | None]
 
 
 class Upload(Owned):
@@ -87,7 +88,7 @@ class Upload(Owned):
 
 
 class Image(Owned):
-    """One file of a collection. `classes` is the given label, which is a set."""
+    """One file of a collection. One that is labelled `human` must stay out of anything made for sharing."""
 
     __tablename__ = "images"
 
@@ -95,9 +96,7 @@ class Image(Owned):
     id: Mapped[str] = mapped_column(primary_key=True)
     path: Mapped[str]
     digest: Mapped[str | None]
-    filed_as: Mapped[str | None]
-    given_label: Mapped[str | None]
-    classes: Mapped[list[str]]
+    human: Mapped[bool]
 
 
 class Job(Owned):
@@ -168,7 +167,7 @@ class Prototype(Owned):
 
 
 class Assignment(Owned):
-    """The verdict on an image or, where `box` is set, on that part of it."""
+    """The verdict on an image or, where `box` is set, on that part of it. `classes` is its given label, a set."""
 
     __tablename__ = "assignments"
     __table_args__ = (
@@ -180,6 +179,12 @@ class Assignment(Owned):
     position: Mapped[int] = mapped_column(primary_key=True)
     image_id: Mapped[str]
     box: Mapped[dict[str, Any] | None]
+    filed_as: Mapped[str | None]
+    given_label: Mapped[str | None]
+    classes: Mapped[list[str]]
+    site: Mapped[str | None]
+    event: Mapped[str | None]
+    columns: Mapped[dict[str, Any]]
     kind: Mapped[str]
     label: Mapped[str | None]
     confidence: Mapped[float | None]
@@ -203,7 +208,7 @@ class Metric(Owned):
 
 
 class Feature(Base):
-    """An image's features as float16, by the digest of its file and the encoder's key."""
+    """An image's features as float16, by the digest of its file and box, and the encoder's key."""
 
     __tablename__ = "features"
 

@@ -1,6 +1,6 @@
-"""One row for each file, with the verdict on it."""
+"""One row for each file or box, with the verdict on it."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
 from typing import Any
@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from novum.intake.collection import Photo
+from novum.intake.members import Member
+from novum.intake.photo import Photo
 from novum.ml.metrics import contradicted
 from novum.ml.result import Discovery
 
@@ -27,22 +28,27 @@ NO_VERDICT: Row = {
 
 
 def file_rows(photos: Sequence[Photo]) -> dict[Photo, Row]:
-    """Return each file's row as if it were skipped."""
+    """Return each photo's row as if it were skipped."""
     rows: dict[Photo, Row] = {}
-    seen: Counter[str] = Counter()
+    namesakes: dict[str, dict[Member, int]] = defaultdict(dict)
     for position, photo in enumerate(photos):
         # From the file alone, so that two runs on one archive give the same table.
         identity = f"{photo.digest}/{photo.member.path}"
-        seen[identity] += 1
+        copy = namesakes[identity].setdefault(photo.member, len(namesakes[identity]) + 1)
         rows[photo] = NO_VERDICT | {
             "position": position,
-            "image_id": sha256(f"{seen[identity]}/{identity}".encode()).hexdigest()[:20],
+            "image_id": sha256(f"{copy}/{identity}".encode()).hexdigest()[:20],
             "path": photo.member.path,
             "digest": photo.digest,
             "filed_as": photo.filed_as,
             "given_label": photo.given_label,
             "classes": photo.classes,
             "reason": photo.skipped,
+            "box": photo.box._asdict() if photo.box else None,
+            "site": photo.site,
+            "event": photo.event,
+            "human": photo.human,
+            "columns": photo.columns,
         }
     return rows
 
@@ -78,7 +84,7 @@ def conflicting_duplicates(rows: Iterable[Row]) -> list[list[Row]]:
     copies = defaultdict(list)
     for row in rows:
         if row["kind"] != "skipped" and row["filed_as"] != "unlabelled":
-            copies[row["digest"]].append(row)
+            copies[row["digest"], str(row["box"])].append(row)
     return [
         [{key: row[key] for key in ("image_id", "path", "given_label")} for row in group]
         for group in copies.values()

@@ -5,16 +5,17 @@ from contextlib import ExitStack
 from typing import cast
 
 from novum.intake.collection import Collection, Role, open_collection
+from novum.intake.report import inspect
 from novum.ml.methods import FrozenEncoder, Plan, load_method
 from novum.ml.options import Options
 from novum.store import leases, shards
 from novum.store.jobs import find_job, list_uploads
-from novum.store.results import save_run
+from novum.store.results import save_report, save_run
 from novum.store.tables import Job, now
 from novum.worker import pipeline
 from novum.worker.encoding import encoded_rows
 from novum.worker.features import JobFeatures
-from novum.worker.settings import Settings
+from novum.worker.settings import Settings, choices
 from novum.worker.tracking import JobTracker, ShardTracker
 
 MAX_SHARDS = 500
@@ -51,13 +52,16 @@ class Attempts:
             sources = {
                 cast(Role, upload.role): enter(files.open(upload.key)) for upload in list_uploads(self.store, job)
             }
-            self.open[job.id] = enter(open_collection(sources, files.scratch, self.settings.limits))
+            chosen = choices(Options(**job.options))
+            self.open[job.id] = enter(open_collection(sources, files.scratch, self.settings.limits, chosen))
         return self.open[job.id]
 
     def _run_job(self, lease: leases.Lease, job: Job) -> None:
         tracker, options = JobTracker(self.store, lease, job), Options(**job.options)
         collection = self._collection(job)
-        tracker.warnings += collection.warnings
+        report = inspect(collection)
+        save_report(self.store, lease, job, report)
+        tracker.warnings += report["warnings"]
         leases.update_job(self.store, lease, stage="read", warnings=tracker.warnings)
         plan = job.plan or pipeline.make_plan(collection, options)
         leases.update_job(self.store, lease, plan=plan)

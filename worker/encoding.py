@@ -2,17 +2,18 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from hashlib import sha256
-from itertools import batched
+from itertools import batched, groupby
 from typing import IO
 
 import numpy as np
 
-from novum.intake.collection import Photo
 from novum.intake.errors import UnreadableFile
-from novum.intake.images import decode
+from novum.intake.images import decode, decode_boxes
 from novum.intake.limits import Limits
+from novum.intake.photo import Photo
 from novum.ml import machine
 from novum.ml.methods import Encoder, FrozenEncoder
 from novum.worker.progress import Tracker
@@ -86,34 +87,49 @@ def encoded_rows(
                 rows = dict(zip(batch.pixels, encoder(np.stack(list(batch.pixels.values()))), strict=True))
             store.keep(key, {digest: row.tobytes() for digest, row in rows.items()}, batch.stored.keys())
             rows |= {digest: np.frombuffer(vector, np.float16) for digest, vector in batch.stored.items()}
-            yield from (rows[photo.digest] for photo in batch.photos if photo.digest and not photo.skipped)
+            yield from (rows[photo.content_key] for photo in batch.photos if not photo.skipped)
             done += len(batch.photos)
             tracker.progress("read", done / len(photos))
 
 
 def _cut(photos: Sequence[Photo]) -> Iterator[Sequence[Photo]]:
-    start = size = 0
-    for stop, photo in enumerate(photos, 1):
-        size += photo.member.size
-        if stop - start == BATCH or size >= BATCH_BYTES or stop == len(photos):
-            yield photos[start:stop]
-            start, size = stop, 0
+    """Cut between files only, so that a frame is read once for all its boxes."""
+    batch: list[Photo] = []
+    size = 0
+    for member, parts in groupby(photos, lambda photo: photo.member):
+        batch += parts
+        size += member.size
+        if len(batch) >= BATCH or size >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _read(photos: Sequence[Photo], size: int, limits: Limits, store: FeatureStore, key: str) -> Batch:
-    contents = {}
-    for photo in photos:
-        try:
-            content = photo.member.read(limits)
-            photo.digest = sha256(content).hexdigest()
-            contents[photo.digest] = content
-        except UnreadableFile as error:
-            photo.skipped = str(error)
-    batch = Batch(photos, store.find(key, contents.keys()))
-    for photo in photos:
-        if photo.digest and not (photo.skipped or photo.digest in batch.stored or photo.digest in batch.pixels):
-            try:
-                batch.pixels[photo.digest] = decode(contents[photo.digest], size, limits)
-            except UnreadableFile as error:
-                photo.skipped = str(error)
+    files = []
+    for member, group in groupby(photos, lambda photo: photo.member):
+        with _skipping(parts := list(group)):
+            content = member.read(limits)
+            digest = sha256(content).hexdigest()
+            for photo in parts:
+                photo.digest = digest
+            files.append((content, parts))
+    batch = Batch(photos, store.find(key, {photo.content_key for _, parts in files for photo in parts}))
+    for content, parts in files:
+        keys = [photo.content_key for photo in parts]
+        if not all(key in batch.stored or key in batch.pixels for key in keys):
+            with _skipping(parts):
+                boxes = [photo.box for photo in parts if photo.box]
+                squares = decode_boxes(content, boxes, size, limits) if boxes else [decode(content, size, limits)]
+                batch.pixels |= {key: s for key, s in zip(keys, squares, strict=True) if key not in batch.stored}
     return batch
+
+
+@contextmanager
+def _skipping(photos: Sequence[Photo]) -> Iterator[None]:
+    try:
+        yield
+    except UnreadableFile as error:
+        for photo in photos:
+            photo.skipped = str(error)

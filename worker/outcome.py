@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from novum.intake.collection import Collection, Photo
-from novum.intake.layout import label_key
+from novum.intake.collection import Collection
+from novum.intake.labels import label_key
+from novum.intake.photo import Photo
 from novum.ml.metrics import against_truth
 from novum.ml.result import Discovery
 from novum.ml.summary import ClusterSummary, silhouette, summarise_clusters
@@ -46,9 +47,10 @@ def describe(
         example = " and ".join(copy["path"] for copy in duplicates[0][:2])
         tracker.warn(f"Identical files carry different labels, such as {example}. Groups in all: {len(duplicates):,}.")
 
+    private = np.array([photo.human for photo in photos])
     summaries = {
         name: _cluster(name, summary, judged, classes)
-        for name, summary in zip(clusters, summarise_clusters(discovery), strict=True)
+        for name, summary in zip(clusters, summarise_clusters(discovery, private), strict=True)
     }
     prototypes = [
         {
@@ -83,12 +85,15 @@ def describe(
 
 def _cluster(name: str, summary: ClusterSummary, judged: Sequence[Row], classes: Sequence[str]) -> Row:
     def examples(rows: np.ndarray) -> list[Row]:
-        return [{key: judged[i][key] for key in ("image_id", "path", "confidence")} for i in rows]
+        return [{key: judged[i][key] for key in ("image_id", "path", "box", "confidence")} for i in rows]
 
-    sources = Counter((judged[i]["filed_as"], judged[i]["given_label"]) for i in summary.members)
+    members = [judged[i] for i in summary.members]
+    sources = Counter((row["filed_as"], row["given_label"]) for row in members)
     return {
         "id": name,
         "size": len(summary.members),
+        "sites": len({row["site"] for row in members if row["site"]}) or None,
+        "events": len({(row["site"], row["event"] or row["image_id"]) for row in members}),
         "cohesion": round(summary.cohesion, DIGITS),
         "typical": examples(summary.typical),
         "doubtful": examples(summary.doubtful),

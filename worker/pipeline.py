@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
 
+import numpy as np
 from scipy.sparse import csr_array
 
-from novum.intake.collection import Collection, Photo
+from novum.intake.collection import Collection
 from novum.intake.errors import UnreadableSource
+from novum.intake.events import evidence
+from novum.intake.photo import Photo
 from novum.ml.labels import given_matrix
 from novum.ml.methods import Plan, UnsuitableCollection, load_method
 from novum.ml.options import Options
@@ -37,12 +40,17 @@ def run(
         _warn_of_skipped(collection, tracker)
         # In the order of their content, so that no name and no layout changes a verdict.
         photos = collection.usable()
-        order = sorted(range(len(photos)), key=lambda i: (photos[i].digest, photos[i].filed_as, photos[i].classes))
+        order = sorted(range(len(photos)), key=lambda i: _content(photos[i]))
         photos, x = [photos[i] for i in order], reordered(x, order, by_content)
 
         classes, given = _given_labels(photos)
         method.check(given, options)  # Files that failed to decode may have taken a class, or the pile, with them.
-        return describe(collection, photos, classes, given, method.discover(x, given, plan, tracker), tracker)
+        groups = np.array(evidence(photos)) if any(photo.event for photo in photos) else None
+        return describe(collection, photos, classes, given, method.discover(x, given, plan, tracker, groups), tracker)
+
+
+def _content(photo: Photo) -> tuple:
+    return photo.digest, photo.box or (), photo.filed_as, photo.classes
 
 
 def _given_labels(photos: Sequence[Photo]) -> tuple[list[str], csr_array]:
@@ -54,7 +62,8 @@ def _given_labels(photos: Sequence[Photo]) -> tuple[list[str], csr_array]:
 
 def _warn_of_skipped(collection: Collection, tracker: Tracker) -> None:
     if skipped := [photo for photo in collection.photos if photo.skipped]:
+        lost, files = ({photo.member for photo in photos} for photos in (skipped, collection.photos))
         tracker.warn(
-            f"{len(skipped):,} of {len(collection.photos):,} files were skipped, each with its reason in the "
+            f"{len(lost):,} of {len(files):,} files were skipped, each with its reason in the "
             f"assignments. For one, {skipped[0].member.path}: {skipped[0].skipped}."
         )

@@ -1,5 +1,6 @@
 """The settings, from environment variables."""
 
+from dataclasses import fields
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -8,11 +9,17 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 lazy from sqlalchemy import Engine
 lazy from sqlalchemy.orm import sessionmaker
 
+from novum.intake.choices import Choices
 from novum.intake.limits import Limits
-from novum.ml.options import DEFAULT_ENCODER
+from novum.ml.options import DEFAULT_ENCODER, Options
 lazy from novum.store.database import connect
 lazy from novum.store.files import Files
 lazy from novum.store.jobs import Store
+
+
+def choices(options: Options) -> Choices:
+    """Return the options that say how a source is read."""
+    return Choices(**{choice.name: getattr(options, choice.name) for choice in fields(Choices)})
 
 
 class Settings(BaseSettings):
@@ -33,15 +40,14 @@ class Settings(BaseSettings):
     max_files: PositiveInt = Limits.files
     max_file_bytes: PositiveInt = Limits.file_bytes
     max_pixels: PositiveInt = Limits.pixels
+    max_expansion: PositiveInt = Limits.expansion
+    max_table_bytes: PositiveInt = Limits.table_bytes
+    max_table_rows: PositiveInt = Limits.table_rows
+    max_table_cells: PositiveInt = Limits.table_cells
 
     @property
     def limits(self) -> Limits:
-        return Limits(
-            files=self.max_files,
-            unpacked_bytes=self.max_unpacked_bytes,
-            file_bytes=self.max_file_bytes,
-            pixels=self.max_pixels,
-        )
+        return Limits(**{limit.name: getattr(self, f"max_{limit.name}") for limit in fields(Limits)})
 
     @property
     def allowed_encoders(self) -> list[str]:

@@ -15,6 +15,7 @@ def upgrade() -> None:
         "collections",
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("report", sa.JSON()),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_collections_project_id"),
         sa.PrimaryKeyConstraint("id", name="pk_collections"),
     )
@@ -34,9 +35,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("path", sa.Text(), nullable=False),
         sa.Column("digest", sa.Text()),
-        sa.Column("filed_as", sa.Text()),
-        sa.Column("given_label", sa.Text()),
-        sa.Column("classes", sa.JSON(), nullable=False),
+        sa.Column("human", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["collection_id"], ["collections.id"], name="fk_images_collection_id", ondelete="CASCADE"
         ),
@@ -136,6 +135,12 @@ def upgrade() -> None:
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("image_id", sa.Text(), nullable=False),
         sa.Column("box", sa.JSON()),
+        sa.Column("filed_as", sa.Text()),
+        sa.Column("given_label", sa.Text()),
+        sa.Column("classes", sa.JSON(), nullable=False),
+        sa.Column("site", sa.Text()),
+        sa.Column("event", sa.Text()),
+        sa.Column("columns", sa.JSON(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("label", sa.Text()),
         sa.Column("confidence", sa.Double()),

@@ -74,7 +74,10 @@ def encoder(plan: Plan) -> Pixels:
     return Pixels(Settings.from_plan(plan).stored_size)
 
 
-def discover(x: np.ndarray, given: csr_array, plan: Plan, monitor: Monitor) -> Discovery:
+def discover(
+    x: np.ndarray, given: csr_array, plan: Plan, monitor: Monitor, groups: np.ndarray | None = None
+) -> Discovery:
+    """As in the paper, every image counts, whatever its event in `groups`."""
     settings = Settings.from_plan(plan)
     known_classes, pile = given.shape[1] - 1, in_pile(given)
     _warn_of_poor_settings(settings, given, monitor)

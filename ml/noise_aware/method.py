@@ -34,5 +34,9 @@ def encoder(plan: Plan) -> Encoder:
     return load(EncoderChoice(**plan["encoder"]))
 
 
-def discover(x: np.ndarray, given: csr_array, plan: Plan, monitor: Monitor) -> Discovery:
-    return discovery.discover(x, given, novel_classes=plan["novel_classes"], seed=plan["seed"], monitor=monitor)
+def discover(
+    x: np.ndarray, given: csr_array, plan: Plan, monitor: Monitor, groups: np.ndarray | None = None
+) -> Discovery:
+    return discovery.discover(
+        x, given, novel_classes=plan["novel_classes"], seed=plan["seed"], groups=groups, monitor=monitor
+    )

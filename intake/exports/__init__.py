@@ -1,0 +1,1 @@
+"""The exports whose structure a standard fixes."""

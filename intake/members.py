@@ -1,0 +1,60 @@
+"""A file of a source, whichever container holds it."""
+
+import lzma
+import tarfile
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable
+from compression import zstd
+from dataclasses import dataclass
+from typing import NoReturn
+
+from novum.intake.errors import UnreadableFile
+from novum.intake.limits import Limits
+
+DAMAGE = (OSError, EOFError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, zstd.ZstdError)
+LINK = "a link, which Novum never follows"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Member:
+    """`load` returns at least as many of the first bytes as it is asked for."""
+
+    path: str
+    size: int
+    load: Callable[[int], bytes]
+
+    @property
+    def folder(self) -> str:
+        return self.path.rpartition("/")[0]
+
+    @property
+    def name(self) -> str:
+        """The last part of the path, in lower case."""
+        return self.path.rpartition("/")[2].casefold()
+
+    def read(self, limits: Limits, first: int | None = None) -> bytes:
+        """Return the file's bytes, or only its `first` ones. Safe to call from several threads."""
+        if self.size > limits.file_bytes:
+            raise UnreadableFile(f"{self.size:,} bytes, over {limits.named('file_bytes')}")
+        try:
+            return self.load(min(first or self.size, self.size))
+        except NotImplementedError as error:
+            raise UnreadableFile("compressed in a way that Novum cannot read; pack it as tar or plain zip") from error
+        except (*DAMAGE, UnicodeDecodeError) as error:
+            raise UnreadableFile(f"cannot be read: {getattr(error, 'strerror', None) or error}") from error
+
+
+def unreadable(name: str, reason: str) -> Member:
+    def refuse(_: int) -> NoReturn:
+        raise UnreadableFile(reason)
+
+    return Member(clean_path(name), 0, refuse)
+
+
+def clean_path(name: str) -> str:
+    """Spell a path as its user sees it, whichever system wrote it."""
+    text = name.encode(errors="surrogateescape").decode(errors="replace").replace("\0", "\ufffd")
+    parts = unicodedata.normalize("NFC", text).replace("\\", "/").split("/")
+    return "/".join(part for part in parts if part not in ("", "."))

@@ -1,0 +1,104 @@
+"""Reads tables that name images: a user's own, and those of EcoTaxa, ODK Central and KoboToolbox."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from novum.intake import columns
+from novum.intake.choices import NONE, Choices
+from novum.intake.columns import Table
+from novum.intake.errors import UnreadableSource
+from novum.intake.labels import MISSING, label_key
+from novum.intake.locator import Locator
+from novum.intake.reading import Claim, Filed, Reading
+from novum.intake.sheets import Sheet
+
+TOOLS = {"imgfilename": "EcoTaxa", "parentkey": "ODK Central", "submitterid": "ODK Central"}
+TOOLS |= dict.fromkeys(["submissiontime", "submissionuuid"], "KoboToolbox")
+
+
+def read_tables(reading: Reading, sheets: Sequence[Sheet], locator: Locator, choices: Choices, filed: Filed) -> None:
+    found = []
+    for sheet in sheets:
+        table = columns.find_table(sheet, locator, choices)
+        if table and (images := columns.image_columns(table, locator, choices.image_column)):
+            found.append((table, images))
+        elif links := columns.count_links(sheet):
+            reading.links += links
+            reading.note(sheet.member, len(sheet.rows) - 1, sheet.name)
+    _check_choices(choices, [table for table, _ in found], sheets)
+    for (table, images), label in zip(found, _label_columns(found, choices, filed), strict=True):
+        _read(reading, table, images, label, locator, choices)
+
+
+def _check_choices(choices: Choices, tables: Sequence[Table], sheets: Sequence[Sheet]) -> None:
+    for option in ("image_column", "label_column", "site_column", "event_column"):
+        name = getattr(choices, option)
+        if sheets and name and name != NONE and not any(table.chosen(name) for table in tables):
+            there = ", ".join(tables[0].header[:40]) if tables else ", ".join(next(iter(sheets[0].rows), [])[:40])
+            raise UnreadableSource(f'{option} is "{name}", and no table of images has that column. There are: {there}.')
+
+
+def _label_columns(found: Sequence[tuple[Table, list[int]]], choices: Choices, filed: Filed) -> list[int | None]:
+    if choices.label_column or filed == "surely":
+        return [table.find(choices.label_column, []) for table, _ in found]
+    named = [columns.named_label_column(table, images) for table, images in found]
+    if any(column is not None for column in named):
+        return named
+    labels: list[int | None] = []
+    for table, images in found:
+        left_empty = [column for names in columns.LABELS for column in table.named(names) if column not in images]
+        possible = left_empty[:1] or columns.possible_label_columns(table, images)
+        # A lone column of any name is the label only where little else could be.
+        alone = filed == "no" and len(table.header) <= len(images) + 3
+        if len(possible) > 1 or (possible and not left_empty and not alone):
+            raise columns.unclear(table, "the labels (or none)", possible, "label_column")
+        labels.append(possible[0] if possible else None)
+    return labels
+
+
+def _read(
+    reading: Reading, table: Table, images: list[int], label: int | None, locator: Locator, choices: Choices
+) -> None:
+    site, event = table.find(choices.site_column, columns.SITES), table.find(choices.event_column, columns.EVENTS)
+    roles = {"label_column": label, "site_column": site, "event_column": event}
+    names = {role: table.header[column] for role, column in roles.items() if column is not None}
+    member = table.sheet.member
+    reading.note(member, len(table.rows), table.sheet.name, image_columns=[table.header[c] for c in images], **names)
+    if label is not None:
+        reading.layout = next((TOOLS[key] for key in table.keys if key in TOOLS), reading.layout or "table")
+
+    # `site` and `event` reach the result under these very names.
+    apart = {*images, label, *(c for c in (site, event) if c is not None and table.header[c] in ("site", "event"))}
+    others = [column for column in range(len(table.header)) if column not in apart]
+    pointing = [c for c in others if c == site or not all(map(columns.NUMBERS.fullmatch, table.cells(c)))]
+    hints = [[row[column] for column in pointing] for row in table.rows]
+    labels, sites, events = _labels(table, label), _values(table, site), _values(table, event)
+    claims = defaultdict(list)
+    for image in images:
+        for row, file in reading.join(member, _values(table, image), locator, hints):
+            carried = {table.header[column]: table.rows[row][column] for column in others if table.rows[row][column]}
+            claims[file].append(Claim(file, labels[row], None, sites[row], events[row], carried))
+    for file, said in claims.items():
+        if len({label_key(claim.label) for claim in said if claim.label}) > 1:
+            disputed = list(dict.fromkeys(claim.label for claim in said if claim.label))
+            reading.conflicts.append({"path": file.path, "labels": disputed})
+            # In EcoTaxa, an image is named after its own object.
+            said = [
+                c for c in said if c.columns.get("object_id", "").casefold() == file.name.rpartition(".")[0]
+            ] or said
+        reading.claims += said
+
+
+def _values(table: Table, column: int | None) -> list[str]:
+    return ["" if cell.casefold() in MISSING else cell for cell in table.cells(column)]
+
+
+def _labels(table: Table, column: int | None) -> list[str]:
+    labels = _values(table, column)
+    if column is None or table.keys[column] != "species" or not (genus := table.named({"genus"})):
+        return labels
+    # Beside a genus, `species` may hold the epithet alone, and Parus major is not Dendrocopos major.
+    return [
+        label if " " in label or label.casefold().startswith(above.casefold()) else f"{above} {label}".strip()
+        for above, label in zip(_values(table, genus[0]), labels, strict=True)
+    ]

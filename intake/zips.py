@@ -1,0 +1,74 @@
+"""Lists a zip, as macOS, Windows, 7-Zip or Python wrote it."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from copy import copy
+from functools import partial
+from typing import IO
+
+lazy from inflate64 import Inflater
+
+from novum.intake.errors import UnreadableSource
+from novum.intake.limits import Limits
+from novum.intake.members import LINK, Member, clean_path, unreadable
+
+ENCRYPTED, UTF8_NAME = 0x1, 0x800
+DEFLATE64 = 9
+DEFLATE64_PIECE = 4096  # Unpacks to about 120 MB at most.
+ENTRY_MARK = b"PK\x01\x02"
+
+
+def in_zip(file: IO[bytes], limits: Limits) -> Iterator[Member]:
+    _count_entries(file, limits)
+    archive = zipfile.ZipFile(file)
+    for info in archive.infolist():
+        name = info.filename
+        if info.flag_bits & ENCRYPTED:
+            raise UnreadableSource("The zip is encrypted. Pack it again without a password.")
+        if not info.flag_bits & UTF8_NAME:
+            with suppress(UnicodeError):  # macOS writes UTF-8 and does not say so.
+                name = name.encode("cp437").decode()
+        if info.external_attr >> 28 == 0o12:
+            yield unreadable(name, LINK)
+        elif not name.endswith(("/", "\\")):
+            yield Member(clean_path(name), info.file_size, partial(_load, archive, info))
+
+
+def _count_entries(file: IO[bytes], limits: Limits) -> None:
+    """Refuse millions of entries before zipfile builds an object for each. The stated count may be a lie."""
+    end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
+    directory_bytes = end[zipfile._ECD_SIZE] if end else 0  # type: ignore[attr-defined]
+    file.seek(max(0, file.seek(0, 2) - directory_bytes))
+    entries = 0
+    while chunk := file.read(2**24):
+        entries += chunk.count(ENTRY_MARK)
+        limits.check("files", entries)
+
+
+def _load(archive: zipfile.ZipFile, info: zipfile.ZipInfo, count: int) -> bytes:
+    if info.compress_type == DEFLATE64:
+        return _inflate64(archive, info)
+    with archive.open(info) as member:
+        return member.read(count + 1)  # Bounded, since the stated size may be a lie.
+
+
+def _inflate64(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
+    """Windows Explorer writes Deflate64 above 2 GB. zipfile hands it over packed if told that it is stored."""
+    stored = copy(info)
+    stored.compress_type, stored.file_size = zipfile.ZIP_STORED, info.compress_size
+    del stored.CRC
+    with archive.open(stored) as member:
+        packed = member.read()
+    # inflate64 cannot bound its output, and misreads some streams in pieces: measure in pieces, then read whole.
+    inflater, size = Inflater(), 0
+    with suppress(ValueError):
+        for start in range(0, len(packed), DEFLATE64_PIECE):
+            size += len(inflater.inflate(packed[start : start + DEFLATE64_PIECE]))
+            if size > 2 * info.file_size + 2**20:
+                raise zipfile.BadZipFile("it unpacks to more than its stated size")
+    with suppress(ValueError):
+        if zlib.crc32(content := Inflater().inflate(packed)) == info.CRC:
+            return content
+    raise zipfile.BadZipFile("its Deflate64 data is damaged")
