@@ -1,10 +1,15 @@
 """Small drawn surveys, and ways to pack them."""
 
+import csv
 import io
+import json
+import shutil
+import subprocess
 import tarfile
 import zipfile
 
 import numpy as np
+import xlsxwriter
 from PIL import Image, ImageDraw
 
 KNOWN, NOVEL = ("red", "green"), ("blue", "yellow")
@@ -64,3 +69,83 @@ def as_folder(files, folder):
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(content)
     return folder
+
+
+def as_csv(rows, separator=","):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows(rows)
+    return text.getvalue().encode()
+
+
+def as_xlsx(*sheets):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True, "strings_to_formulas": False}) as workbook:
+        for rows in sheets:
+            sheet = workbook.add_worksheet()
+            for line, row in enumerate(rows):
+                sheet.write_row(line, 0, row)
+    return file.getvalue()
+
+
+def as_coco(annotations, **image):
+    """`annotations` are (file name, label, box in pixels or None)."""
+    names, labels = (list(dict.fromkeys(row[i] for row in annotations)) for i in (0, 1))
+    document = {
+        "images": [{"id": name, "file_name": name, **image} for name in names],
+        "categories": [{"id": i, "name": label} for i, label in enumerate(labels)],
+        "annotations": [{"image_id": n, "category_id": labels.index(label), "bbox": b} for n, label, b in annotations],
+    }
+    return json.dumps(document).encode()
+
+
+def as_7zip(files, folder, *flags):
+    """Return a zip that 7-Zip wrote, or None where it is not installed."""
+    if not (program := shutil.which("7zz") or shutil.which("7z")):
+        return None
+    source = as_folder(files, folder / "packed")
+    subprocess.run(
+        [program, "a", "-tzip", *flags, folder / "packed.zip", "."], cwd=source, check=True, capture_output=True
+    )
+    return (folder / "packed.zip").read_bytes()
+
+
+def in_each_layout(photos):
+    """Lay out {file name: (label, bytes)}, where `unknown` is the pile, as {layout: {role: {path: bytes}}}."""
+    rows = [(name, label) for name, (label, _) in photos.items()]
+
+    def placed(place):
+        return {path: content for name, (label, content) in photos.items() if (path := place(name, label))}
+
+    def plain(name, label):
+        return f"novel/{name}" if label == "unknown" else f"known/{label}/{name}"
+
+    media = placed(lambda name, _: f"media/{name}")
+    observations = [(n, "unknown", "") if label == "unknown" else (n, "animal", label) for n, label in rows]
+    documents = {
+        "csv": {"labels.csv": as_csv([("File", "Species"), *((f"D:\\media\\{n}", label) for n, label in rows)], ";")},
+        "tsv": {"labels.tsv": as_csv([("label", "photo"), *((label, n) for n, label in rows)], "\t")},
+        "xlsx": {"labels.xlsx": as_xlsx([("image", "class"), *((n.rpartition(".")[0], label) for n, label in rows)])},
+        "coco": {"coco.json": as_coco([(f"media/{name}", label, None) for name, label in rows])},
+        "camtrap": {
+            "media.csv": as_csv([("mediaID", "filePath"), *((name, f"media/{name}") for name in photos)]),
+            "observations.csv": as_csv([("mediaID", "observationType", "scientificName"), *observations]),
+        },
+        "ecotaxa": {
+            "media/ecotaxa.tsv": as_csv([("img_file_name", "object_annotation_category"), ("[t]", "[t]"), *rows], "\t")
+        },
+        "odk": {
+            "form.csv": as_csv([("find-photo", "find-species", "PARENT_KEY"), *((*row, "uuid:1") for row in rows)])
+        },
+        "kobo": {"form.xlsx": as_xlsx([("find/photo", "find/species", "_submission_time"), *rows])},
+    }
+    single = {
+        "plain": placed(plain),
+        "wrapped": placed(lambda name, label: "Season 1/" + plain(name, label).replace("known/", "KNOWN/", 1)),
+        "folders": placed(lambda name, label: f"photos/{label}/day 1/{name}"),
+        **{layout: media | files for layout, files in documents.items()},
+    }
+    two = {
+        "known": placed(lambda name, label: label != "unknown" and f"{label}/{name}"),
+        "novel": placed(lambda name, label: label == "unknown" and name),
+    }
+    return {layout: {"archive": files} for layout, files in single.items()} | {"two archives": two}

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import socket
 import stat
@@ -9,7 +10,7 @@ import stat
 import httpx2
 import pytest
 from processes import eventually, serving
-from surveys import QUICK_HPDN, as_tar, as_zip, picture, survey
+from surveys import QUICK_HPDN, as_csv, as_tar, as_zip, picture, survey
 
 ENDLESS = QUICK_HPDN | {"fit_epochs": 10_000}
 FILES = survey() | {"known/red/broken.png": picture("red")[:200], "known/=SUM(A1)/0.png": picture("red", 99)}
@@ -173,6 +174,30 @@ def test_a_bad_upload_is_refused_by_name_and_leaves_nothing(service, request_par
     before = stored_files(service)
     assert cause in problem(service.post("/jobs", **request_parts), status)
     assert stored_files(service) <= before
+
+
+def test_a_failed_job_keeps_its_report(service):
+    job = service.submit(as_zip({"fox/1.png": picture("red"), "hare/1.png": picture("blue")}))
+    error = service.wait(job)["error"]
+    report = service.get(f"{job}/report").json()
+    assert (report["classes"], report["problem"]) == ({"fox": 1, "hare": 1}, error)
+
+
+def test_boxes_and_other_columns_reach_both_kinds_of_result(service):
+    files = {path.replace("/", "-"): content for path, content in survey(4).items() if path != "truth.csv"}
+    rows = [(name, name.split("-")[1] if "known" in name else "odd", "=1+1", "x", "pond") for name in files]
+    found = [{"category": "1", "conf": 0.9, "bbox": [x, 0, 0.5, 0.5]} for x in (0, 0.5)]
+    files["boxes.json"] = json.dumps({"images": [{"file": rows[0][0], "detections": found}]}).encode()
+    files["labels.csv"] = as_csv([("photo", "guess", "=note", "Kind", "site"), *rows])
+    job = service.submit(as_zip(files), **QUICK_HPDN, pile="odd", label_column="guess")
+    assert service.wait(job)["status"] == "succeeded"
+    page = service.get(f"{job}/assignments", params={"given_label": "red"}).json()["assignments"]
+    assert [row["box"] and row["box"]["x"] for row in page] == [0, 0.5, None, None, None]
+    assert page[0]["image_id"] == page[1]["image_id"]
+    assert page[0]["columns"] == {"=note": "=1+1", "Kind": "x"}
+    first = next(csv.DictReader(io.StringIO(service.get(f"{job}/assignments.csv").text)))
+    assert (first["'=note"], first["source_Kind"], first["kind"], first["site"]) == ("'=1+1", "x", "known", "pond")
+    assert {cluster["sites"] for cluster in service.get(f"{job}/clusters").json()["clusters"]} == {1}
 
 
 def test_other_mistakes_are_problem_documents_too(service, job):

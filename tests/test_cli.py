@@ -66,6 +66,26 @@ def test_a_mistake_ends_in_one_sentence(clean, monkeypatch, arguments, cause):
         main(arguments.split())
 
 
+def test_inspect_prints_the_report_that_a_job_keeps(clean, tmp_path, capsys):
+    main(["inspect", str(clean), "--pile=blue,yellow"])
+    assert "In the pile: 20" in capsys.readouterr().out
+    main(["inspect", str(clean), "--pile=blue,yellow", "--json"])
+    report = json.loads(capsys.readouterr().out)
+    assert (report["classes"], report["skipped"]["count"]) == ({"green": 10, "red": 10}, 1)
+    assert discover(clean, tmp_path / "out", "--pile=blue,yellow", *HPDN_FLAGS)[1]["report"] == report
+
+
+def test_photos_of_people_are_no_examples_of_a_cluster(tmp_path):
+    files = {path: content for path, content in survey(3).items() if path != "truth.csv"}
+    person = {"category": "2", "conf": 1, "bbox": [0, 0, 0.2, 0.2]}
+    found = [person, person | {"category": "1", "bbox": [0, 0, 0.9, 0.9]}]
+    files["boxes.json"] = json.dumps({"images": [{"file": "novel/blue-0.png", "detections": found}]}).encode()
+    rows, result = discover(as_folder(files, tmp_path / "photos"), tmp_path / "out", *HPDN_FLAGS)
+    assert [(row["given_label"], row["kind"]) for row in rows if row["human"] == "True"][1] == ("novel", "novel")
+    shown = {example["path"] for cluster in result["clusters"] for example in cluster["typical"] + cluster["doubtful"]}
+    assert shown == {path for path in files if path.startswith("novel/")} - {"novel/blue-0.png"}
+
+
 def test_the_api_starts_without_the_heavy_libraries():
     script = "import sys, novum.app.cli, novum.app.serve; print({'torch', 'sklearn', 'scipy'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

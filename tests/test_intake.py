@@ -92,7 +92,7 @@ def test_system_files_are_counted_and_strays_are_skipped():
     assert [photo.member.path for photo in collection.photos if photo.skipped] == clutter[3:]
 
 
-name = st.text(st.characters(exclude_categories=["Cs", "Cc"], exclude_characters="/\\."), min_size=1, max_size=6)
+name = st.text(st.characters(exclude_categories=["Cs", "Cc"], exclude_characters="/\\.@~"), min_size=1, max_size=6)
 
 
 @given(st.sets(st.tuples(st.sampled_from(["known", "novel", "other"]), name, name), min_size=1), st.booleans())

@@ -1,0 +1,321 @@
+"""Tables, exports, boxes and events, from the archive to its report."""
+
+import io
+import json
+import tarfile
+from datetime import datetime, timedelta
+from random import Random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from PIL.ExifTags import IFD, Base
+from surveys import as_7zip, as_coco, as_csv, as_tar, as_xlsx, as_zip, encoded, in_each_layout
+
+from novum.intake.boxes import Box
+from novum.intake.choices import Choices
+from novum.intake.collection import open_collection
+from novum.intake.errors import UnreadableSource
+from novum.intake.events import evidence
+from novum.intake.images import decode_boxes
+from novum.intake.limits import Limits
+from novum.intake.report import inspect
+
+DOT = encoded(Image.new("RGB", (8, 8)))
+LIMITS = Limits()
+
+
+def read(source, limits=LIMITS, **choices):
+    """Return the photos and the report."""
+    if isinstance(source, dict):
+        source = as_zip(source)
+    sources = {"archive": io.BytesIO(source) if isinstance(source, bytes) else source}
+    with open_collection(sources, None, limits, Choices(**choices)) as collection:
+        return collection.photos, inspect(collection)
+
+
+def images(paths):
+    return dict.fromkeys(paths.split(), DOT)
+
+
+def labels(files, **choices):
+    return [photo.given_label for photo in read(files, **choices)[0]]
+
+
+def labelled(paths, table, **choices):
+    return labels(images(paths) | {"labels.csv": table.encode()}, **choices)
+
+
+stem = st.text(st.sampled_from("abé🦊, ;'\"=-_12"), min_size=1, max_size=6).map(lambda text: f"p{text}x")
+
+
+@given(st.dictionaries(stem, st.sampled_from(["fox", "Épeire, 🕷", "=1+1", "blank", "unknown"]), max_size=6))
+def test_every_layout_gives_each_file_one_photo_with_its_label(drawn):
+    photos = {f"{name}.png": (label, DOT) for name, label in ({"a": "unknown", "b": "fox"} | drawn).items()}
+    expected = sorted((name, label.replace("unknown", "novel")) for name, (label, _) in photos.items())
+    for layout, archives in in_each_layout(photos).items():
+        sources = {role: io.BytesIO(as_zip(files)) for role, files in archives.items()}
+        with open_collection(sources, None, LIMITS) as collection:
+            assert sorted((photo.member.name, photo.given_label) for photo in collection.photos) == expected, layout
+
+
+@given(st.lists(st.sets(st.integers(0, 80), max_size=3), min_size=1, max_size=5))
+def test_each_file_is_one_photo_or_one_for_each_box(frames):
+    boxes = [(f"{n}.png", "fox", x if x is None else [x, 0, 9, 9]) for n, xs in enumerate(frames) for x in xs or [None]]
+    files = {name: DOT for name, _, _ in boxes} | {"coco.json": as_coco(boxes, width=100, height=100)}
+    assert [photo.member.path for photo in read(files, boxes="all")[0]] == [name for name, _, _ in boxes]
+
+
+def test_class_folders_need_a_pile_or_the_word_that_there_is_none():
+    files = images("w/fox/1.png w/hare/2.png w/odd/3.png")
+    assert "set pile" in read(files)[1]["problem"]
+    assert labels(files, pile="ODD") == ["fox", "hare", "novel"]
+    assert read(files, pile="none")[1]["problem"] is None
+    assert labels(images("blank/1.png fox/unknown/2.png Unidentified/3.png")) == ["novel", "blank", "fox"]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "photo,species\na.png,fox\n007.png,hare\nc.png,\n",
+        "Spring survey\nObserver:;Ann\n\nSpecies;Notes;File name\nfox;a, b;C:\\x\\A.PNG\nhare;;7\nNA;;c\nTotal;;\n",
+        "sep=;\r\nBild;Tier\r\nmissing.png;owl\r\na.png;fox\r\n007.png;hare\r\n",
+        "a.png\tfox\n007.png\thare\n",
+        "id,count,image,latin name,common name\n7,7,a.png,fox,x\n8,7,007.png,hare,y\n",
+        "photo 1,photo 2,species\n,a.png,fox\n007.png,,hare\n",
+    ],
+)
+def test_a_table_reads_as_people_write_it(table):
+    assert labelled("p/a.png p/007.png p/c.png", table) == ["hare", "fox", None]
+
+
+@pytest.mark.parametrize(("encoding", "note"), [("utf-8", "痉尺剑臂"), ("cp1252", "€"), ("utf-16", "Ж")])
+def test_a_label_keeps_its_accents(encoding, note):
+    table = f"photo,species,notes\na.png,Épeire diadème,{note}\n".encode(encoding)
+    assert labels(images("a.png") | {"t.csv": table}) == ["Épeire diadème"]
+
+
+def test_a_workbook_may_keep_its_labels_on_a_later_sheet_and_its_names_as_numbers():
+    workbook = as_xlsx([["Read me"]], [["Survey"], [], ["Photo", "Class"], [12, 1], [13, 2]])
+    assert labels(images("0012.png 0013.png") | {"book.xlsx": workbook}) == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("file,label\nE:\\cam2\\1.png,hare\ncam1/1.png,fox\n", ["fox", "hare"]),
+        ("file,camera,label\n1.png,cam2,hare\n1.png,cam1,fox\n", ["fox", "hare"]),
+        ("file,label\ncam1/1.png,fox\ncam3/1.png,owl\ncam2/2.png,hare\n", None),
+    ],
+)
+def test_namesakes_are_told_apart_by_their_folders(table, expected):
+    paths = "cam1/1.png cam2/1.png" if expected else "cam1/1.png cam2/2.png"
+    assert labelled(paths, table) == (expected or ["fox", "hare"])
+
+
+def test_a_table_beside_one_camera_labels_no_other():
+    files = images("cam1/1.png cam2/1.png cam2/2.png") | {"cam1/t.csv": b"file,label\n1.png,fox\n2.png,owl\n"}
+    assert labels(files) == ["fox", None, None]
+
+
+@pytest.mark.parametrize(
+    ("table", "choices", "cause"),
+    [
+        ("file,label\n1.png,fox\n", {}, "may be cam1/1.png or cam2/1.png"),
+        ("file,ann,bob\na.png,fox,fox\nb.png,fox,owl\n", {}, "set label_column"),
+        ("file,species,taxon\na.png,fox,fox\nb.png,fox,owl\n", {}, "set label_column"),
+        ("left,right,label\na.png,b.png,fox\nb.png,a.png,owl\n", {}, "set image_column"),
+        ("file,label\na.png,fox\n", {"label_column": "kind"}, "There are: file, label"),
+        ("file,label\na.png,fox\n", {"pile": "odd"}, "no such folder or label"),
+        ("file,label\na.png,blank\n", {"pile": "blank"}, "never the pile"),
+    ],
+)
+def test_what_is_not_clear_is_asked(table, choices, cause):
+    with pytest.raises(UnreadableSource, match=cause):
+        labelled("a.png b.png cam1/1.png cam2/1.png", table, **choices)
+
+
+def test_the_report_names_what_does_not_fit():
+    table = "file,label\na.png,Red fox\nb.png,red  FOX\nb.png,Red fox\nc.png,owl\nc.png,hare\ngone.png,owl\n"
+    report = read(images("a.png b.png c.png d.png") | {"t.csv": table.encode()})[1]
+    assert (report["classes"], report["label_sets"]) == ({"Red fox": 2}, {"hare+owl": 1})
+    assert report["read_as"] == {"red  FOX": ["Red fox"]}
+    assert report["rows_without_image"]["examples"] == [{"table": "t.csv", "cell": "gone.png"}]
+    assert report["images_without_row"]["examples"] == [{"path": "d.png"}]
+    assert report["conflicts"]["examples"] == [{"path": "c.png", "labels": ["owl", "hare"]}]
+
+
+def test_a_genus_is_the_set_of_its_species_and_a_common_name_is_not():
+    names = ["Ardea", "Ardea alba", "Ardea cinerea", "Ardea sp.", "Fox", "Fox squirrel"]
+    table = "file,label\n" + "".join(f"{n}.png,{name}\n" for n, name in enumerate(names))
+    both = "Ardea alba+Ardea cinerea"
+    assert labelled("0.png 1.png 2.png 3.png 4.png 5.png", table) == [both, *names[1:3], both, *names[4:]]
+
+
+def test_an_epithet_is_read_with_its_genus():
+    table = "file,genus,species\na.png,Parus,major\nb.png,Dendrocopos,major\n"
+    assert labelled("a.png b.png", table) == ["Parus major", "Dendrocopos major"]
+
+
+def test_a_table_beside_the_plain_layout_adds_columns_and_changes_no_label():
+    [photo], _ = read(images("known/fox/a.png") | {"t.csv": b"file,label,Station\na.png,owl,pond\n"})
+    assert (photo.given_label, photo.site, photo.columns) == ("fox", "pond", {"label": "owl", "Station": "pond"})
+
+
+def test_a_table_that_may_not_hold_the_labels_is_asked_about():
+    with pytest.raises(UnreadableSource, match="set label_column"):
+        labelled("fox/a.png unknown/b.png", "file,weather\na.png,rain\n")
+    assert labelled("fox/a.png unknown/b.png", "file,weather\na.png,rain\n", label_column="none") == ["fox", "novel"]
+    assert "No cell of t.csv" in read(images("a.png") | {"t.csv": b"file,label\nz.png,fox\n"})[1]["problem"]
+
+
+def test_kobo_attachments_are_found_in_their_submissions_folders():
+    table = "photo;photo_URL;species;_uuid\nmy pic.png;https://k/1;fox;u-b\nmy pic.png;https://k/2;owl;u-a\n"
+    assert labelled("attachments/u-a/my_pic.png attachments/u-b/my_pic.png", table) == ["owl", "fox"]
+
+
+def test_images_that_are_only_links_are_named_as_such():
+    table = b"id,image_url,scientific_name\n1,https://example.org/1/medium.jpg,Ardea alba\n"
+    assert "fetches nothing" in read({"observations.csv": table})[1]["problem"]
+
+
+def test_camtrap_observations_of_media_and_of_events():
+    media = [(n, "d", f"2024-05-01T10:00:0{n}+02:00", f"{n}.png") for n in range(6)]
+    header = ["mediaID", "deploymentID", "eventID", "eventStart", "eventEnd", "observationType", "scientificName"]
+    seen = [(n, "d", "", "", "", *what) for n, *what in [(0, "animal", "Anas crecca"), (0, "animal", "Ardea alba")]]
+    seen += [(n, "d", "", "", "", kind, "") for n, kind in [(1, "blank"), (2, "human"), (3, "unknown")]]
+    seen += [("", "d", "e", "2024-05-01T08:00:04Z", "2024-05-01T08:00:04Z", "vehicle", "")]
+    files = {row[3]: DOT for row in media} | {"observations.csv": as_csv([header, *seen])}
+    photos, _ = read(files | {"media.csv": as_csv([("mediaID", "deploymentID", "timestamp", "filePath"), *media])})
+    assert [p.given_label for p in photos] == ["Anas crecca+Ardea alba", "blank", "human", "novel", "vehicle", None]
+    assert (photos[2].human, photos[4].event, photos[4].site) == (True, "e", "d")
+
+
+def test_detections_take_their_frames_label_and_empty_frames_leave_the_pile():
+    def found(category, conf, x):
+        return {"category": category, "conf": conf, "bbox": [x, 0.1, 0.2, 0.2]}
+
+    frames = {"a.png": [found("1", 0.9, 0), found("2", 0.9, 0.3), found("1", 0.05, 0.6)], "b.png": [], "c.png": []}
+    results = json.dumps({"images": [{"file": name, "detections": boxes} for name, boxes in frames.items()]})
+    files = images("fox/a.png fox/b.png unknown/c.png") | {"md.json": results.encode()}
+    expected = [("fox", True), ("human", True), ("fox", False), ("blank", False)]
+    assert [(photo.given_label, photo.human) for photo in read(files)[0]] == expected
+
+
+def test_placeholder_boxes_are_ignored_unless_they_are_asked_for():
+    boxes = [(f"{n}.png", label, [1, 1, 4, 4]) for n, label in enumerate(["fox", "owl", "owl"])]
+    files = images("0.png 1.png 2.png") | {"coco.json": as_coco(boxes)}
+    assert (read(files)[1]["boxes"], read(files, boxes="all")[1]["boxes"]) == (0, 3)
+    assert {Box.within(box) for box in ([0, 0, 0, 0], [0, 0, 1, 1], [2, 2, 1, 1], [0, 0, "nan", 1])} == {None}
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF"])
+def test_a_box_is_cut_from_the_upright_frame(format):
+    frame, exif = Image.new("RGB", (800, 400)), Image.Exif()
+    frame.paste("red", (600, 0, 800, 200))
+    exif[Base.Orientation] = 6
+    content = encoded(frame.transpose(Image.Transpose.ROTATE_90), format, exif=exif)
+    red, black = decode_boxes(content, [Box(0.75, 0, 0.25, 0.5), Box(0, 0.5, 0.1, 0.5)], 32, LIMITS)
+    assert np.abs(red.mean((0, 1)) - (255, 0, 0)).max() < 10
+    assert black.max() < 10
+
+
+def shot(seconds, make="Canon", start=datetime(2024, 5, 1)):
+    exif = Image.Exif()
+    exif[Base.Make] = make
+    exif.get_ifd(IFD.Exif)[Base.DateTimeOriginal] = f"{start + timedelta(seconds=seconds):%Y:%m:%d %H:%M:%S}"
+    return encoded(Image.new("RGB", (8, 8)), "JPEG", exif=exif)
+
+
+@pytest.mark.parametrize(
+    ("shots", "groups"),
+    [
+        ([shot(s) for s in (0, 0, 1, 600)], [0, 0, 0, 1]),
+        ([shot(s, "RECONYX") for s in (0, 10, 20, 600)], [0, 0, 0, 1]),
+        ([shot(s) for s in (0, 4, 8, 600)], [0, 1, 2, 3]),
+        ([shot(s) for s in range(20)], list(range(20))),
+        ([shot(0)] * 4, [0, 1, 2, 3]),
+        ([shot(s, start=datetime(2018, 1, 1)) for s in (0, 0, 1, 600)], [0, 1, 2, 3]),
+        ([shot(0), shot(0, "Nikon"), shot(600), DOT], [0, 1, 2, 3]),
+    ],
+    ids=["burst", "trap", "museum", "conveyor", "one stamp", "reset clock", "two cameras"],
+)
+def test_only_a_burst_of_one_camera_is_one_piece_of_evidence(shots, groups):
+    assert evidence(read({f"novel/{n:02}.jpg": content for n, content in enumerate(shots)})[0]) == groups
+
+
+def test_an_event_keeps_other_labels_and_the_boxes_of_a_frame_apart():
+    boxes = [(f"{n}.png", "fox", [x + n, 0, 2, 2]) for n in (0, 1) for x in (0, 4)] + [("2.png", "owl", None)]
+    files = images("0.png 1.png 2.png 3.png") | {"coco.json": as_coco(boxes, seq_id="visit")}
+    assert evidence(read(files)[0]) == [0, 1, 0, 1, 2, 3]
+    assert evidence(read(files, event_column="none")[0]) == list(range(6))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("clip.jpg", b"\0\0\0\x18ftypmp42" + bytes(20), "video"),
+        ("a.nef", encoded(Image.new("RGB", (8, 8)), "TIFF"), "RAW"),
+        ("more.zip", as_zip({"a": b""}), "archive inside"),
+        ("cut.jpg", encoded(Image.effect_noise((64, 64), 50), "JPEG")[:-200], "cut-off"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_skipped_file_is_named_for_what_it_is(name, content, reason):
+    [skipped] = read({f"novel/{name}": content, "novel/motion.png": DOT + b"video"})[1]["skipped"]["examples"]
+    assert reason in skipped["reason"]
+
+
+def test_deflate64_is_read_and_a_password_is_named(tmp_path):
+    files = {f"novel/é{n}.bin": Random(n).randbytes(40_000) * 3 for n in range(5)}
+    if (archive := as_7zip(files, tmp_path / "a", "-mm=Deflate64")) is None:
+        pytest.skip("7-Zip is not installed")
+    with open_collection({"archive": io.BytesIO(archive)}, None, LIMITS) as collection:
+        assert {photo.member.path: photo.member.read(LIMITS) for photo in collection.photos} == files
+    with pytest.raises(UnreadableSource, match="encrypted"):
+        read(as_7zip(files, tmp_path / "b", "-psecret"))
+
+
+def tar_header(size, kind=tarfile.REGTYPE):
+    member = tarfile.TarInfo("a")
+    member.size, member.type = size, kind
+    return member.tobuf(tarfile.GNU_FORMAT)
+
+
+@pytest.mark.parametrize(
+    ("source", "limits", "cause"),
+    [
+        ({"t.csv": b"a,b\n" * 9}, {"table_rows": 5}, "NOVUM_MAX_TABLE_ROWS"),
+        ({"t.xlsx": as_xlsx([["a"]] * 9)}, {"table_rows": 5}, "NOVUM_MAX_TABLE_ROWS"),
+        ({"t.xlsx": as_xlsx([["a"], *[[]] * 5000, [""] * 16000 + ["far"]])}, {}, "NOVUM_MAX_TABLE_CELLS"),
+        ({"t.xlsx": as_zip({"xl/sharedStrings.xml": bytes(10**6)})}, {"table_bytes": 10**5}, "NOVUM_MAX_TABLE_BYTES"),
+        ({"t.json": b'{"file_name":' + b"[" * 10**6}, {}, "nested too deeply"),
+        ({"t.json": b'{"images": [{"file_name": "a"}], "categories": [{}]}'}, {}, "not valid COCO"),
+        (tar_header(10**11), {}, "NOVUM_MAX_EXPANSION"),
+        (tar_header(10**11, tarfile.GNUTYPE_LONGNAME), {}, "header of"),
+        (as_tar({"a/" * 3000 + "b": b""}), {}, "4,096 characters"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_huge_or_hostile_input_is_refused_by_name(source, limits, cause):
+    with pytest.raises(UnreadableSource, match=cause):
+        read(source, Limits(**limits))
+
+
+@pytest.mark.parametrize(
+    ("export", "choices", "expected"),
+    [
+        ("camtrap-dp", {}, {"classes": {"Ardea": 10}, "links": 413, "boxes": 10, "events": 1}),
+        ("coco-camera-traps", {}, {"images": 21, "boxes": 0, "sizes": [3] * 7}),
+        ("ecotaxa", {}, {"images": 8, "sizes": [1, 1, 1, 1, 2, 2], "layout": "EcoTaxa"}),
+        ("odk", {}, {"sizes": [1] * 7, "unlabelled": 5, "layout": "ODK Central"}),
+        ("odk", {"label_column": "life_form"}, {"sizes": [1, 1, 1, 2], "unlabelled": 7}),
+        ("darwin-core", {}, {"images": 0, "links": 4, "layout": "Darwin Core"}),
+    ],
+)
+def test_real_exports_read_rightly(shared, export, choices, expected):
+    report = read(shared / "inputs/exports" / export, **choices)[1]
+    report["sizes"] = sorted(report["classes"].values())
+    assert {key: report[key] for key in expected} == expected
