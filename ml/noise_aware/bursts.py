@@ -29,7 +29,7 @@ def witnesses(
         original: (n,) From `first_copy`.
         groups: (n,) Event ids, or None.
     """
-    projection = rng.standard_normal((x.shape[1], SKETCH_DIMS))
+    projection = rng.standard_normal((x.shape[1], SKETCH_DIMS), np.float32)
     rows = np.unique(original)
     if groups is not None:
         rows = np.sort(rows[np.unique(groups[rows], return_index=True)[1]])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from novum.ml.monitor import Monitor
@@ -14,8 +15,12 @@ from novum.ml.noise_aware.metric import learn_metric
 from novum.ml.noise_aware.mixture import Mixture
 from novum.ml.noise_aware.neighbours import one_hot, unit
 from novum.ml.noise_aware.noise import PILE
+from novum.ml.noise_aware.rare import add_rare_classes
 
-ROUNDS, STEPS = 2, 3
+# The log odds of being novel that a group of the fine cut needs.
+SIFT_ODDS = 3.0
+# A rare class is as likely to be a pose of some larger one.
+RARE_STABILITY = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,20 +65,43 @@ def candidates(filed: csr_array, fit: Mixture, count: int | None) -> np.ndarray:
 def cluster(
     x: np.ndarray, filed: csr_array, fit: Mixture, count: int | None, rng: np.random.Generator, monitor: Monitor
 ) -> Clustering:
-    """Group what `fit` found novel, into `count` classes if given. Each round builds its tree afresh."""
-    known, grain = fit.known, known_grain(x, fit)
-    stability, rival_counts, movement = np.ones(len(x)), np.zeros(1, int), []
+    """Group what `fit` found novel, into `count` classes if given."""
+    grain = known_grain(x, fit)
+    # A fine cut comes first. It isolates the known images that came along, and they go back to their classes.
+    novel = not_known(fit.q, fit.known)
+    fine = cut_tree(novel_hierarchy(x, fit, novel, None), grain.finer(), None).groups if novel.any() else -1
+    sifted = regroup(x, filed, fit, novel, fine, SIFT_ODDS)
+    monitor.progress("cluster", 0.5)
+
+    novel, stability = candidates(filed, sifted, count), np.ones(len(x))
+    groups, rival_counts = np.empty(0, int), np.zeros(1, int)
+    if novel.any():
+        cut = cut_tree(novel_hierarchy(x, sifted, novel, count), grain, count, rng)
+        groups, rival_counts, stability[novel] = cut.groups, cut.rival_counts, cut.stability
     # Among n images, some group will look novel by chance at odds of about n.
-    least_odds = None if count else float(np.log(len(x)))
-    for done in range(ROUNDS):
-        monitor.progress("cluster", (done + 1) / (ROUNDS + 2))
-        novel, groups = candidates(filed, fit, count), np.full(len(x), -1)
-        if novel.any():
-            cut = cut_tree(novel_hierarchy(x, fit, novel, count), grain, count, rng if done == ROUNDS - 1 else None)
-            groups[novel], rival_counts = cut.groups, cut.rival_counts
-            stability[novel] = cut.stability
-        q = np.column_stack([fit.q[:, :known] * ~novel[:, None], one_hot(groups, groups.max() + 1)])
-        fit = fit_novel(x, filed, q, least_odds, STEPS)
-        movement += fit.movement
-    stability[fit.q.argmax(axis=1) < known] = 1
-    return Clustering(fit=fit, stability=stability, rival_counts=rival_counts, movement=movement)
+    least_odds = float(np.log(len(x)))
+    grouped = regroup(x, filed, sifted, novel, groups, None if count else least_odds)
+    monitor.progress("cluster", 0.75)
+
+    fit = grouped if count else add_rare_classes(x, filed, grouped, least_odds)
+    verdicts, before = fit.q.argmax(axis=1), grouped.q.shape[1] - 1
+    stability[verdicts < fit.known] = 1
+    stability[(verdicts >= before) & (verdicts < fit.q.shape[1] - 1)] = RARE_STABILITY
+    rare = fit.q.shape[1] - grouped.q.shape[1]
+    return Clustering(
+        fit=fit,
+        stability=stability,
+        # Half of the rivals go without the rare classes.
+        rival_counts=rival_counts + rare * (1 - np.arange(len(rival_counts)) % 2),
+        movement=sifted.movement + grouped.movement + (fit.movement if rare else []),
+    )
+
+
+def regroup(
+    x: np.ndarray, filed: csr_array, fit: Mixture, novel: np.ndarray, groups: ArrayLike, least_odds: float | None
+) -> Mixture:
+    """Fit again, with the (n,) marked images put in `groups`."""
+    labels = np.full(len(x), -1)
+    labels[novel] = groups
+    q = np.column_stack([fit.q[:, : fit.known] * ~novel[:, None], one_hot(labels, labels.max() + 1)])
+    return fit_novel(x, filed, q, least_odds, fit)

@@ -13,7 +13,9 @@ from novum.ml.noise_aware.grain import Grain
 from novum.ml.noise_aware.hierarchy import Hierarchy
 from novum.ml.noise_aware.neighbours import one_hot
 
-STRAY_COST = 0.3
+STRAY_COST = 0.12
+# A given count is spent on large groups first, as under a Dirichlet prior of this strength on their shares.
+BALANCE = 2.0
 # Doubt about the grain moves all the odds at once. Each split has a doubt of its own as well.
 GRAIN_DOUBT, SPLIT_DOUBT = 1.0, 2.0
 RIVAL_CUTS = 24
@@ -81,13 +83,19 @@ def best_cut(tree: Hierarchy, odds: np.ndarray, priors: list[np.ndarray], count:
 def cut_tree(tree: Hierarchy, grain: Grain, count: int | None, rng: np.random.Generator | None = None) -> Cut:
     """Find the best cut, into `count` groups if given. With `rng`, also cut under perturbed odds to see what holds."""
     odds, priors = grain.split_odds(tree), grain.size_priors(tree)
+    if count:
+        priors = [prior + BALANCE * np.log(tree.sizes) for prior in priors]
     groups = best_cut(tree, odds, priors, count)
     cuts = [groups]
     if rng is not None:
         doubts = rng.normal(0, GRAIN_DOUBT, (RIVAL_CUTS, 1)) + rng.normal(0, SPLIT_DOUBT, (RIVAL_CUTS, len(odds)))
         cuts += [best_cut(tree, odds + doubt, priors, count) for doubt in doubts]
     stability = np.mean([agreement(groups, rival, tree.sizes[: len(groups)]) for rival in cuts], axis=0)
-    return Cut(groups=groups[tree.leaf], stability=stability[tree.leaf], rival_counts=np.max(cuts, axis=1) + 1)
+    return Cut(
+        groups=np.append(groups, -1)[tree.leaf],
+        stability=np.append(stability, stability.mean())[tree.leaf],
+        rival_counts=np.max(cuts, axis=1) + 1,
+    )
 
 
 def agreement(groups: np.ndarray, rival: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 
 from novum.ml.methods import UnsuitableCollection
 from novum.ml.monitor import Monitor
@@ -14,14 +15,18 @@ from novum.ml.noise_aware.metric import principal_axes
 from novum.ml.noise_aware.noise import filings
 from novum.ml.noise_aware.predictor import Predictor
 from novum.ml.noise_aware.report import cluster_tree, confusions, count_report, mistake_rates
-from novum.ml.noise_aware.verdicts import judge, runners_up
+from novum.ml.noise_aware.verdicts import BLOCK, judge, runners_up
 from novum.ml.result import UNASSIGNED, Discovery
 from novum.ml.tree import largest_first
 
 # The fit learns from a sample of this many images. The others are judged by what it learned.
 MOST_WITNESSES = 20_000
+# The work is done in 32 bits.
+LARGEST_FEATURE = 1e30
 
 
+# How a sum is split among threads changes its rounding, and that can move a verdict.
+@threadpool_limits.wrap(limits=1)  # type: ignore[untyped-decorator]
 def discover(
     x: np.ndarray,
     given: csr_array,
@@ -57,7 +62,7 @@ def discover(
             f"novel_classes is {novel_classes}, but the count of distinct images is {len(rows)}, with each burst "
             "taken as one. Ask for fewer classes, or leave novel_classes out to have it estimated."
         )
-    mean, axes = principal_axes(x[rows])
+    mean, axes = principal_axes(x[rows], rng)
     reduced, filed = ((x[rows] - mean) @ axes).astype(np.float32), filings(given[rows])
     monitor.progress("fit", 0.5)
     first = first_extract(reduced, filed)
@@ -92,8 +97,12 @@ def check_input(x: np.ndarray, given: csr_array, groups: np.ndarray | None, nove
         raise ValueError(f"novel_classes must be at least 1, or None to estimate it, but is {novel_classes}.")
     if not len(x):
         raise UnsuitableCollection("There are no images. Add some under known/, novel/ or unlabelled/.")
-    if len(broken := np.flatnonzero(~(np.isfinite(x.min(axis=1)) & np.isfinite(x.max(axis=1))))):
-        raise UnsuitableCollection(f"The features of image {broken[0]} hold NaN or infinity. Mend or drop that row.")
+    for start in range(0, len(x), BLOCK):
+        if not (sound := (np.abs(x[start : start + BLOCK], dtype=float) < LARGEST_FEATURE).all(axis=1)).all():
+            raise UnsuitableCollection(
+                f"The features of image {start + sound.argmin()} hold NaN or a value beyond {LARGEST_FEATURE:g}. "
+                "Mend or drop that row."
+            )
 
 
 def conclude(

@@ -5,10 +5,10 @@ from scipy.sparse import csr_array
 
 from novum.ml.noise_aware.hierarchy import SMALLEST_LEAF, over_split
 from novum.ml.noise_aware.metric import balanced_centre, learn_metric
-from novum.ml.noise_aware.mixture import Mixture, measure, refine
+from novum.ml.noise_aware.mixture import USUAL_MARGIN, Mixture, likeness_range, measure, refine, softmax
 from novum.ml.noise_aware.neighbours import one_hot, random_walk, smooth, unit
-from novum.ml.noise_aware.noise import PILE, known_pattern, noise_model, novel_pattern
-from novum.ml.noise_aware.novelty import neighbourhood_counts, novelty, overlaps
+from novum.ml.noise_aware.noise import PILE, expected_counts, known_pattern, noise_model, novel_pattern
+from novum.ml.noise_aware.novelty import neighbourhoods, novelty, overlaps
 
 PART_SIZE = 12
 MOST_PARTS = 150
@@ -27,31 +27,42 @@ def extract(x: np.ndarray, filed: csr_array, known_q: np.ndarray, suspects: np.n
         suspects: (n,) Marks the images that may be novel.
     """
     known = known_q.shape[1]
-    part = np.full(len(x), -1)
+    known_q, part = known_q * ~suspects[:, None], np.full(len(x), -1)
     if suspects.any():
         centre = balanced_centre(x, np.column_stack([known_q, suspects.astype(np.float32)]), known)
         u = unit(learn_metric(x, known_q, centre, SPLIT_SHRINKAGE)(x[suspects]))
-        parts = min(max(len(u) // PART_SIZE, min(len(u) // 5, 16)), MOST_PARTS)
+        parts = min(max(len(u) // PART_SIZE, min(len(u) // 5, 16)), max(MOST_PARTS, 2 * known))
         part[suspects] = over_split(smooth(u, random_walk(u)), parts, SMALLEST_LEAF)
-    q = np.column_stack([known_q * ~suspects[:, None], one_hot(part, part.max() + 1)])
-    return fit_novel(x, filed, q, 0, STEPS)
+    q = np.column_stack([known_q, one_hot(part, part.max() + 1)])
+    return fit_novel(x, filed, q, 0)
 
 
-def fit_novel(x: np.ndarray, filed: csr_array, q: np.ndarray, least_odds: float | None, steps: int) -> Mixture:
-    """Fit (n, c) memberships, without those novel groups whose log odds of being novel are under `least_odds`."""
+def fit_novel(
+    x: np.ndarray, filed: csr_array, q: np.ndarray, least_odds: float | None, earlier: Mixture | None = None
+) -> Mixture:
+    """Fit (n, c) memberships, without those novel groups whose log odds of being novel are under `least_odds`.
+
+    The noise model starts from an `earlier` fit's, or else from how the images nearest to each class were filed.
+    """
     known = filed.shape[1] - 2
     metric, likeness = measure(x, q, known)
-    counts = neighbourhood_counts(likeness, q.sum(axis=0), filed)
-    overlap = overlaps(metric(x), q)[known:, :known]
-    novel = np.ones(len(overlap), bool)
-    # The second pass learns how novel images are filed from the groups that passed the first.
-    for bar in () if least_odds is None else (0, least_odds):
-        pattern = novel_pattern(counts[known:][novel])
-        novel = novelty(counts[known:], overlap, pattern, known_pattern(counts[:known])) >= bar
-        novel &= q[:, known:].sum(axis=0) >= SMALLEST_LEAF
-    kept = np.concatenate([np.ones(known, bool), novel])
-    noise = noise_model(np.vstack([counts[kept], np.zeros(known + 2)]))
-    return refine(x, filed, np.column_stack([q[:, kept], np.zeros(len(x), np.float32)]), noise, steps)
+    near = neighbourhoods(likeness, q)
+    counts = near @ filed
+    kept = np.ones(q.shape[1], bool)
+    if least_odds is not None:
+        overlap = overlaps(metric(x), q)[known:, :known]
+        looks = softmax(USUAL_MARGIN / likeness_range(likeness, q)[1] * likeness[:, :known])
+        # The second pass learns how novel images are filed from the groups that passed the first.
+        for bar in (0, least_odds):
+            patterns = novel_pattern(counts[known:][kept[known:]]), known_pattern(counts[:known])
+            odds = novelty(near[known:], filed, overlap, looks, *patterns)
+            kept[known:] = (odds >= bar) & (q[:, known:].sum(axis=0) >= SMALLEST_LEAF)
+    counts = np.vstack([counts[kept], np.zeros(known + 2)])
+    if earlier:
+        before = expected_counts(filed, earlier.q, earlier.noise)
+        counts[:known] = before[:known]
+        counts[known:] = counts[known:].sum(axis=1, keepdims=True) * novel_pattern(before[known:-1])
+    return refine(x, filed, np.column_stack([q[:, kept], np.zeros(len(x), np.float32)]), noise_model(counts), STEPS)
 
 
 def first_extract(x: np.ndarray, filed: csr_array) -> Mixture:
@@ -61,9 +72,16 @@ def first_extract(x: np.ndarray, filed: csr_array) -> Mixture:
 
 
 def second_extract(x: np.ndarray, filed: csr_array, fit: Mixture) -> Mixture:
-    """Suspect what a fit found novel or alien. This finds the classes that lie only in known folders."""
-    suspects = not_known(fit.q, fit.known)
-    return extract(x, filed, fit.q[:, : fit.known], suspects)
+    """Suspect what a fit found novel, what it moved between known classes, and what only its label holds in place.
+
+    The last two are how a novel class shows when it lies only in known folders.
+    """
+    known_q = fit.q[:, : fit.known]
+    moved = (filed[:, :PILE].sum(axis=1) > 0) & ((filed[:, :PILE] * known_q).sum(axis=1) < 0.01)
+    loose = (known_q * fit.likeness[:, : fit.known]).sum(axis=1) < fit.background
+    # A class of very few images cannot say what does not fit it.
+    loose &= known_q @ known_q.sum(axis=0) > 2 * SMALLEST_LEAF
+    return extract(x, filed, known_q, not_known(fit.q, fit.known) | moved | loose)
 
 
 def not_known(q: np.ndarray, known: int) -> np.ndarray:

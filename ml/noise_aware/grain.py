@@ -4,7 +4,8 @@ Every class has poses and backgrounds that a tree will split. Hiding known class
 tree shows how firm such a split usually is, and a novel group is split only where it is firmer than that.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -14,18 +15,26 @@ from novum.ml.noise_aware.neighbours import one_hot, unit
 
 FOLDS = 3
 FOLD_CLASSES, CLASS_IMAGES, FOLD_IMAGES = 15, 400, 1200
-TREE_SHRINKAGE = 0.2
+TREE_SHRINKAGE = 0.1
 # The overlap and contact of the top split within a class, where no known class shows them, and their weight in classes.
 USUAL_SPLIT, USUAL_WEIGHT = (0.63, -1.2), 6.0
 # A node stands for a hidden class when its F1 score against it is this high.
 RECOVERED = 0.7
 
 # The log odds that a split parts two classes, as a logistic model.
-OVERLAP_WEIGHT, CONTACT_WEIGHT, SIDE_WEIGHT, SPLIT_BIAS = 10.0, 1.3, 0.4, -1.5
-# The least spread of log class sizes, and the share of novel classes that ignore the known classes' sizes.
-SIZE_SPREAD, ODD_SIZES = 0.15, 0.05
+OVERLAP_WEIGHT, CONTACT_WEIGHT, SIDE_WEIGHT, SPLIT_BIAS = 9.0, 1.4, 0.6, -2.0
+# Two sessions with one subject may share no neighbour at all, so less contact than this says no more.
+NO_CONTACT = -3.8
+# The smaller side's size at which it neither helps nor hinders a split.
+USUAL_SIDE = 20
+# The least spread of log class sizes, and rival guesses at the share of novel classes whose size is unlike the rest.
+SIZE_SPREAD, ODD_SHARES = 0.18, (0.03, 0.3)
 # The density of a log size about which nothing is known.
 ANY_SIZE = 0.2
+# An odd class is far likelier to be rare than to outnumber the known ones: log odds for each unit of log size.
+OVERSIZE_COST = 1.3
+# The overlap that a fine cut adds to the usual one.
+FINER = 0.35
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,23 +45,29 @@ class Grain:
     contact: float
     sizes: np.ndarray
 
+    def finer(self) -> Self:
+        """Return a grain that splits whatever might be two classes, of any size."""
+        return replace(self, overlap=self.overlap + FINER, sizes=np.empty(0))
+
     def split_odds(self, tree: Hierarchy) -> np.ndarray:
         """Return (m - 1,) the log odds that each split parts two classes."""
         return (
             OVERLAP_WEIGHT * (self.overlap - tree.overlap)
-            + CONTACT_WEIGHT * (self.contact - tree.contact)
-            + SIDE_WEIGHT * np.log(tree.sizes[tree.merges].min(axis=1) / 20)
+            + CONTACT_WEIGHT * (self.contact - np.maximum(tree.contact, NO_CONTACT))
+            + SIDE_WEIGHT * np.log(tree.sizes[tree.merges].min(axis=1) / USUAL_SIDE)
             + SPLIT_BIAS
         )
 
     def size_priors(self, tree: Hierarchy) -> list[np.ndarray]:
-        """Return (2m - 1,) log priors of the nodes' sizes: if novel classes have any size, and if they are like known."""
+        """Return (2m - 1,) log priors of the nodes' sizes: if classes have any size, and if they are all alike."""
         priors = [np.full(len(tree.sizes), np.log(ANY_SIZE))]
         if len(self.sizes) > 1:
             logs = np.log1p(self.sizes)
             spread = np.sqrt(logs.var(ddof=1) + SIZE_SPREAD**2 + 0.5 / len(logs) ** 2)
-            alike = np.exp(-0.5 * ((np.log1p(tree.sizes) - logs.mean()) / spread) ** 2) / (spread * np.sqrt(2 * np.pi))
-            priors.append(np.log((1 - ODD_SIZES) * alike + ODD_SIZES * ANY_SIZE))
+            excess = np.log1p(tree.sizes / np.mean(tree.leaf >= 0)) - logs.mean()
+            alike = np.exp(-0.5 * (excess / spread) ** 2) / (spread * np.sqrt(2 * np.pi))
+            odd = ANY_SIZE * np.exp(-OVERSIZE_COST * np.maximum(excess - spread, 0))
+            priors += [np.log((1 - share) * alike + share * odd) for share in ODD_SHARES]
         return priors
 
 

@@ -7,11 +7,12 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import csr_array
 from scipy.spatial.distance import squareform
 
-from novum.ml.noise_aware.neighbours import one_hot, random_walk, smooth, unit
+from novum.ml.noise_aware.neighbours import nearest, one_hot, random_walk, smooth, unit
 
 LEAF_SIZE = 8
 SMALLEST_LEAF = 3
 MOST_LEAVES = 300
+ISOLATED, CORE_NEIGHBOURS = 0.07, 4
 # Ward's linkage holds every pair, so it sees a sample and the other images join the nearest part.
 WARD_SAMPLE = 3000
 
@@ -21,7 +22,7 @@ class Hierarchy:
     """A tree with m leaves and 2m - 1 nodes, numbered as in `novum.ml.tree.Tree`.
 
     Attributes:
-        leaf: (n,) Each image's leaf.
+        leaf: (n,) Each image's leaf, or -1 if it is too isolated to shape the tree.
         merges: (m - 1, 2) The children of the other nodes.
         covers: (2m - 1, m) Which leaves lie under each node.
         sizes: (2m - 1,) Images under each node.
@@ -46,9 +47,15 @@ def over_split(v: np.ndarray, parts: int, smallest: int = 1) -> np.ndarray:
     distances = np.sqrt(np.maximum(2 - 2 * squareform(sample @ sample.T, checks=False), 0))
     found = fcluster(linkage(distances, "ward"), parts, "maxclust") - 1
     sizes = np.bincount(found)
-    kept = np.flatnonzero(sizes >= min(smallest, sizes.max()))
+    kept = np.flatnonzero(sizes >= min(smallest, int(sizes.max())))
     centres = unit(one_hot(found, len(sizes))[:, kept].T @ sample)
     return np.unique((v @ centres.T).argmax(axis=1), return_inverse=True)[1]
+
+
+def in_core(u: np.ndarray) -> np.ndarray:
+    """Mark (n,) all but the most isolated of (n, d) unit rows. Those would chain classes together."""
+    closeness = np.einsum("nd,nkd->n", u, u[nearest(u, CORE_NEIGHBOURS)])
+    return closeness >= np.quantile(closeness, ISOLATED)
 
 
 def join(means: np.ndarray, apart: np.ndarray | float = 0.0) -> np.ndarray:
@@ -63,6 +70,8 @@ def join(means: np.ndarray, apart: np.ndarray | float = 0.0) -> np.ndarray:
 
 def build_hierarchy(u: np.ndarray, least_leaves: int = 1) -> Hierarchy:
     """Build the tree of (n, d) unit rows, with `least_leaves` or more if there are that many distinct rows."""
+    core = in_core(u) if len(u) > max(3 * LEAF_SIZE, 2 * least_leaves) else np.ones(len(u), bool)
+    leaves, u = np.full(len(u), -1), u[core]
     walk = random_walk(u)
     v = smooth(u, walk)
     # A small collection needs small leaves, or no leaf would hold one class alone.
@@ -70,7 +79,7 @@ def build_hierarchy(u: np.ndarray, least_leaves: int = 1) -> Hierarchy:
     leaf = over_split(v, parts, SMALLEST_LEAF)
     if leaf.max() + 1 < least_leaves:
         leaf = over_split(u, parts)
-    m = leaf.max() + 1
+    leaves[core], m = leaf, leaf.max() + 1
     member = csr_array((np.ones(len(u), np.float32), (leaf, np.arange(len(u)))))
     merges = join(member @ v / member.sum(axis=1)[:, None])
 
@@ -83,7 +92,7 @@ def build_hierarchy(u: np.ndarray, least_leaves: int = 1) -> Hierarchy:
     across = (sums[left] * sums[right]).sum(axis=1) / (sizes[left] * sizes[right])
     links = ((covers[left] @ (member @ (walk + walk.T) @ member.T)) * covers[right]).sum(axis=1)
     return Hierarchy(
-        leaf=leaf,
+        leaf=leaves,
         merges=merges,
         covers=covers > 0,
         sizes=sizes,

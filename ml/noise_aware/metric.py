@@ -7,10 +7,11 @@ Pose, light and background vary within every class, so whitening turns them down
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cholesky, eigh, svd
+from scipy.linalg import cholesky, qr
 from scipy.linalg.lapack import strtri
 
-DIMS = 384
+DIMS, SUBSPACE_STEPS = 384, 3
+LEAST_SPREAD = 1e-20
 # The share of the covariance that is replaced by a sphere, however many images there are.
 LEAST_SHRINKAGE = 0.05
 # The sphere weighs as much as this many images for each dimension.
@@ -39,18 +40,27 @@ class Metric:
         return np.column_stack([(x - self.centre) @ self.whitening, np.full(len(x), self.lift, np.float32)])
 
 
-def principal_axes(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mean (d,) of (n, d) rows, and axes (d, at most DIMS) along which their total variance is 1."""
+def principal_axes(x: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean (d,) of (n, d) rows, and (d, at most DIMS) orthogonal axes that span most of their variance.
+
+    The axes are scaled so that the total variance is 1. Whitening follows, so only their span matters, and a few
+    steps of subspace iteration find that much faster than an eigendecomposition.
+    """
+    n, d = x.shape
     mean = x.mean(axis=0, dtype=float)
     centred = x - mean
-    scale = np.abs(centred).max() or 1.0
-    centred = (centred / scale).astype(np.float32)
-    if len(x) < x.shape[1] // 2:
-        axes = svd(centred, full_matrices=False)[2][:DIMS].T
-    else:
-        axes = eigh(centred.T @ centred, driver="evd")[1][:, ::-1][:, :DIMS]
-    spread = float(np.linalg.norm(centred)) / np.sqrt(len(x)) or 1.0
-    return mean, axes.astype(float) / (scale * spread)
+    spread = float(np.linalg.norm(centred)) / np.sqrt(n)
+    if spread < LEAST_SPREAD:
+        spread = 1.0
+    if d <= min(n, DIMS):
+        return mean, np.eye(d) / spread
+    centred = (centred / spread).astype(np.float32)
+    if n <= DIMS:
+        return mean, qr(centred.T, mode="economic")[0].astype(float) / spread
+    covariance, axes = centred.T @ centred, rng.standard_normal((d, DIMS), np.float32)
+    for _ in range(SUBSPACE_STEPS):
+        axes = qr(covariance @ axes, mode="economic", check_finite=False)[0]
+    return mean, axes.astype(float) / spread
 
 
 def class_means(x: np.ndarray, q: np.ndarray) -> np.ndarray:

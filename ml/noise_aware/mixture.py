@@ -11,17 +11,20 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.sparse import csr_array
 
-from novum.ml.noise_aware.metric import EPSILON, Metric, balanced_centre, class_means, held_out_likeness, learn_metric
+from novum.ml.noise_aware.metric import Metric, balanced_centre, class_means, held_out_likeness, learn_metric
 from novum.ml.noise_aware.noise import expected_counts, label_chances, noise_model
 
 # Below 1, because a small class already pays for its noisy mean.
-SIZE_WEIGHT = 0.5
+SIZE_WEIGHT = 0.75
 # Where the background lies between an image's likeness to any class (0) and to its own (1).
 BACKGROUND = 0.35
 # The mean of this many images is about half signal and half noise.
 HALF_SIGNAL = 2.5
 # Sharpness times the gap between those two likenesses: its bounds, and its value where no label can tell.
-MARGIN_BOUNDS, USUAL_MARGIN = (5.0, 60.0), 16.0
+LEAST_MARGIN, USUAL_MARGIN, MOST_MARGIN = 5.0, 16.0, 60.0
+# Gaussian likenesses would give a margin of (gap / spread)^2. Real ones have heavier tails, and get this share of it.
+TRUST_IN_SPREAD = 0.5
+USUAL_LIKENESS = 0.5
 SHARPNESS_SAMPLE = 2000
 
 
@@ -54,7 +57,7 @@ class Mixture:
 
 def softmax(logits: np.ndarray) -> np.ndarray:
     # The floor keeps denormal numbers, which are slow, out of the products that follow.
-    odds = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -25))
+    odds = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True, initial=-np.inf), -25))
     return odds / odds.sum(axis=1, keepdims=True)
 
 
@@ -68,14 +71,18 @@ def log_prior(sizes: np.ndarray) -> np.ndarray:
     return SIZE_WEIGHT * np.log1p(sizes)
 
 
-def likeness_range(likeness: np.ndarray, q: np.ndarray) -> tuple[float, float]:
-    """Return the usual likeness of an image to other classes, and the gap from there up to its own."""
-    own = float((q * likeness).sum() / (q.sum() + EPSILON))
+def likeness_range(likeness: np.ndarray, q: np.ndarray) -> tuple[float, float, float]:
+    """Return an image's usual likeness to other classes, the gap up to its own, and how far that one strays."""
+    # An image alone in its class shows nothing, and one imagined image stands in where all are alone.
+    shown = q * np.minimum(q.sum(axis=0) - q, 1)
+    own = float(((shown * likeness).sum() + USUAL_LIKENESS) / (shown.sum() + 1))
     other = max(float(((1 - q) * likeness).sum() / ((1 - q).sum() + 1)), 0)
-    return other, max(own - other, 0.05)
+    # The median, since the likeness of a misfiled image to its supposed class is no part of the spread.
+    spread = 1.48 * float(np.median(np.abs((q * likeness).sum(axis=1) - own)))
+    return other, max(own - other, 0.05), max(spread, 0.01)
 
 
-def learn_sharpness(scores: np.ndarray, prior: np.ndarray, chances: np.ndarray, gap: float) -> float:
+def learn_sharpness(scores: np.ndarray, prior: np.ndarray, chances: np.ndarray, gap: float, spread: float) -> float:
     """Find the sharpness under which the pictures best predict the given labels. It calibrates without the truth.
 
     Args:
@@ -90,7 +97,9 @@ def learn_sharpness(scores: np.ndarray, prior: np.ndarray, chances: np.ndarray, 
         predicted = (softmax(float(np.exp(log_margin)) * scores + prior) * chances).sum(axis=1)
         return float(-np.log(predicted).sum(dtype=float) + 4 * (log_margin - np.log(USUAL_MARGIN)) ** 2)
 
-    return float(np.exp(minimize_scalar(loss, bounds=np.log(MARGIN_BOUNDS), options={"xatol": 0.05}).x)) / gap
+    # A blunt model explains a few wrong labels as well as a noisy one does. Tight classes rule the blunt one out.
+    least = np.clip(TRUST_IN_SPREAD * (gap / spread) ** 2, LEAST_MARGIN, MOST_MARGIN / 2)
+    return float(np.exp(minimize_scalar(loss, bounds=np.log([least, MOST_MARGIN]), options={"xatol": 0.05}).x)) / gap
 
 
 def measure(x: np.ndarray, q: np.ndarray, known: int) -> tuple[Metric, np.ndarray]:
@@ -105,11 +114,11 @@ def refine(x: np.ndarray, filed: csr_array, q: np.ndarray, noise: np.ndarray, st
     for _ in range(steps):
         members, sizes = q[:, :-1], q.sum(axis=0)
         metric, likeness = measure(x, members, filed.shape[1] - 2)
-        other, gap = likeness_range(likeness, members)
+        other, gap, spread = likeness_range(likeness, members)
         background = other + BACKGROUND * gap
         scores = with_background(likeness, np.maximum(sizes[:-1] - members, 0), background)
         chances, prior = label_chances(filed, noise), log_prior(sizes)
-        sharpness = learn_sharpness(scores, prior, chances, gap)
+        sharpness = learn_sharpness(scores, prior, chances, gap, spread)
         looks = softmax(sharpness * scores + prior)
         # The noise model costs little and converges slowly, so it takes several steps to the metric's one.
         for _ in range(3):

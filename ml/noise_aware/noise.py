@@ -61,7 +61,7 @@ def pattern_strength(counts: np.ndarray, pattern: np.ndarray) -> float:
 
 
 def noise_model(counts: np.ndarray) -> np.ndarray:
-    """Return (c, L + 2) P(filing | class) from counts of the known classes, then the novel ones, then the background."""
+    """Return (c, L + 2) P(filing | class) from the counts of the known classes, novel ones and background."""
     known = counts.shape[1] - 2
     pattern = np.empty(counts.shape)
     pattern[:known] = known_pattern(counts[:known])

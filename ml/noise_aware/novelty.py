@@ -3,8 +3,10 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from novum.ml.noise_aware.hierarchy import SMALLEST_LEAF
 from novum.ml.noise_aware.metric import EPSILON
 from novum.ml.noise_aware.neighbours import unit
+from novum.ml.noise_aware.noise import label_chances
 
 # The overlap with a known class at which looks speak neither for nor against, and the log odds for each unit less.
 NEUTRAL_OVERLAP, OVERLAP_SLOPE = 0.6, 15.0
@@ -12,16 +14,18 @@ NEUTRAL_OVERLAP, OVERLAP_SLOPE = 0.6, 15.0
 PURITY = 0.75
 
 
-def neighbourhood_counts(likeness: np.ndarray, sizes: np.ndarray, filed: csr_array) -> np.ndarray:
-    """Return (c, L + 2) how the images nearest to each class were filed, taking as many as the class holds.
+def neighbourhoods(likeness: np.ndarray, q: np.ndarray) -> np.ndarray:
+    """Mark (c, n) the images nearest to each class, taking as many as the class holds.
 
     A class's members were chosen partly for their labels. These images are chosen by their looks alone.
     """
-    counts = np.zeros((len(sizes), filed.shape[1]))
-    marks = filed.toarray()
-    for c, size in enumerate(np.clip(np.rint(sizes).astype(int), 1, len(likeness))):
-        counts[c] = marks[np.argpartition(likeness[:, c], -size)[-size:]].sum(axis=0)
-    return counts
+    near = q.T.copy()
+    for c, size in enumerate(np.rint(q.sum(axis=0)).astype(int)):
+        # With one of fewer images held out, the class has no mean to be near to.
+        if size >= SMALLEST_LEAF:
+            near[c] = 0
+            near[c, np.argpartition(likeness[:, c], -size)[-size:]] = 1
+    return near
 
 
 def overlaps(z: np.ndarray, q: np.ndarray) -> np.ndarray:
@@ -33,15 +37,26 @@ def overlaps(z: np.ndarray, q: np.ndarray) -> np.ndarray:
     return gram / np.outer(sizes, sizes) / np.sqrt(np.outer(cohesion, cohesion))
 
 
-def novelty(counts: np.ndarray, overlap: np.ndarray, novel: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Return (m,) the log odds that each group is novel, against the known class that explains it best.
+def novelty(
+    near: np.ndarray, filed: csr_array, overlap: np.ndarray, looks: np.ndarray, novel: np.ndarray, known: np.ndarray
+) -> np.ndarray:
+    """Return (m,) the log odds that each group is novel, against the best account of it in known classes.
+
+    The group may be part of one known class, or the hard images of many, each in the class that it looks like.
 
     Args:
-        counts: (m, L + 2) From `neighbourhood_counts`.
+        near: (m, n) From `neighbourhoods`.
+        filed: (n, L + 2) Filings.
         overlap: (m, L) With each known class.
+        looks: (n, L) Each image's posterior from its picture, if it had to be known.
         novel: (L + 2,) How novel images are filed.
         known: (L, L + 2) How each known class is filed.
     """
-    by_labels = counts @ np.log(PURITY * novel / known + 1 - PURITY).T
-    by_looks = OVERLAP_SLOPE * (NEUTRAL_OVERLAP - overlap)
-    return (by_labels + by_looks).min(axis=1, initial=np.inf)
+    if not len(known):
+        return np.full(len(near), np.inf)
+    if_known = label_chances(filed, known)
+    if_known = np.column_stack([if_known, (looks * if_known).sum(axis=1)])
+    by_labels = near @ np.log(PURITY * (filed @ novel)[:, None] / if_known + 1 - PURITY)
+    overlap = np.column_stack([overlap, overlap.max(axis=1)])
+    by_looks = OVERLAP_SLOPE * (NEUTRAL_OVERLAP - np.maximum(overlap, NEUTRAL_OVERLAP / 2))
+    return (by_labels + by_looks).min(axis=1)

@@ -40,8 +40,8 @@ class Predictor:
         centre = mean + axes @ fit.metric.centre / np.square(axes[:, 0]).sum()
         return cls(
             centre=centre,
-            projection=axes @ fit.metric.whitening,
-            lift=np.array(fit.metric.lift),
+            projection=(axes @ fit.metric.whitening).astype(np.float32),
+            lift=np.array(fit.metric.lift, np.float32),
             prototypes=unit(fit.q[:, :-1].T @ fit.metric(reduced)),
             sizes=fit.q.sum(axis=0),
             sharpness=np.array(fit.sharpness, np.float32),
@@ -59,7 +59,8 @@ class Predictor:
 
     def embed(self, x: np.ndarray) -> np.ndarray:
         """Map (n, d) features to (n, e) unit rows."""
-        return unit(np.column_stack([(x - self.centre) @ self.projection, np.full(len(x), self.lift)])).astype("f4")
+        projected = (x - self.centre).astype(np.float32) @ self.projection
+        return unit(np.column_stack([projected, np.full(len(x), self.lift)]))
 
     def likeness(self, embedding: np.ndarray) -> np.ndarray:
         """Return (n, c) cosines. A class that kept no image is like nothing."""

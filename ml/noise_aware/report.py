@@ -59,7 +59,8 @@ def cluster_tree(embedding: np.ndarray, clusters: np.ndarray, rows: np.ndarray) 
     count = clusters.max() + 1
     if not count:
         return None
-    leaf, means, owners = np.full(len(clusters), -1), [], []
+    leaf, means = np.full(len(clusters), -1), []
+    owners: list[int] = []
     leaf_size = max(LEAF_SIZE, (clusters[rows] >= 0).sum() // MOST_LEAVES)
     for cluster in range(count):
         members = np.flatnonzero(clusters == cluster)

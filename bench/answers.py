@@ -1,0 +1,84 @@
+"""What Novum and its peers answer to a survey. Answers are cached by the survey and by the code that gave them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from hashlib import blake2b
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
+
+from bench.features import CACHE
+from bench.surveys import UNLABELLED, Survey, study
+from novum.ml import noise_aware
+from novum.ml.labels import given_matrix
+from novum.ml.noise_aware.discovery import discover
+
+
+@dataclass(frozen=True)
+class Answer:
+    """(n,) verdicts. Only Novum gives (n,) confidences, a range for the count, and an estimate of rho."""
+
+    labels: np.ndarray
+    confidence: np.ndarray | None = None
+    count_range: np.ndarray | None = None
+    rho: np.ndarray | None = None
+
+
+def cached(author: str, survey: Survey, count: int | None, compute: Callable[[], Answer]) -> Answer:
+    digest = blake2b(f"{author} {count} {survey.known}".encode(), digest_size=16)
+    for array in (survey.x, survey.given):
+        digest.update(np.ascontiguousarray(array))
+    file = CACHE / "answers" / f"{digest.hexdigest()}.npz"
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        partial = file.with_suffix(".partial.npz")
+        np.savez(partial, **{name: value for name, value in vars(compute()).items() if value is not None})
+        partial.replace(file)
+    with np.load(file) as arrays:
+        return Answer(**arrays)
+
+
+@cache
+def method_digest() -> str:
+    files = sorted(set(Path(noise_aware.__file__).parent.glob("*.py")))
+    return blake2b(b"".join(file.read_bytes() for file in files if file.stem != "method")).hexdigest()
+
+
+def novum(survey: Survey, count: int | None = None) -> Answer:
+    def compute() -> Answer:
+        given = given_matrix([() if label == UNLABELLED else (label,) for label in survey.given], survey.known)
+        found = discover(survey.x, given, novel_classes=count)
+        counted = found.metrics["count"]
+        return Answer(found.labels, found.confidence, np.array([counted["low"], counted["high"]]), found.metrics["rho"])
+
+    return cached(method_digest(), survey, count, compute)
+
+
+def peer(survey: Survey, count: int | None = None) -> Answer:
+    """cleanlab, then UMAP, then k-means if the count is given and HDBSCAN if not."""
+    peers = study("peers")
+    cleaned = cached("cleanlab", survey, None, lambda: Answer(peers.cleanlab_relabel(survey.x, survey.given)))
+    return cached("peer", survey, count, lambda: Answer(peers.umap_pile(survey.x, cleaned.labels, survey.known, count)))
+
+
+def sketch(survey: Survey, count: int | None = None) -> Answer:
+    arguments = survey.x, survey.given, survey.known, count
+    return cached("sketch", survey, count, lambda: Answer(study("sketch").discover(*arguments)))
+
+
+def ceiling(survey: Survey, count: int | None = None) -> Answer:
+    """A probe trained on the true classes, times the true chance of each given label."""
+    return cached("ceiling", survey, None, lambda: Answer(study("peers").ceiling(survey.x, survey.truth, survey.given)))
+
+
+def probe(survey: Survey) -> Answer:
+    """The ceiling's classifier, trained on the true classes of the labelled images."""
+
+    def compute() -> Answer:
+        x, labelled = normalize(survey.x), survey.given != UNLABELLED
+        return Answer(LogisticRegression(C=100, max_iter=300).fit(x[labelled], survey.truth[labelled]).predict(x))
+
+    return cached("labelled probe", survey, None, compute)
