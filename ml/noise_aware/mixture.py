@@ -110,13 +110,16 @@ def measure(x: np.ndarray, q: np.ndarray, known: int) -> tuple[Metric, np.ndarra
 
 def refine(x: np.ndarray, filed: csr_array, q: np.ndarray, noise: np.ndarray, steps: int) -> Mixture:
     """Improve (n, c) memberships and a (c, L + 2) noise model, both with the background last."""
-    movement = []
+    known, movement = filed.shape[1] - 2, []
     for _ in range(steps):
         members, sizes = q[:, :-1], q.sum(axis=0)
-        metric, likeness = measure(x, members, filed.shape[1] - 2)
+        metric, likeness = measure(x, members, known)
         other, gap, spread = likeness_range(likeness, members)
         background = other + BACKGROUND * gap
-        scores = with_background(likeness, np.maximum(sizes[:-1] - members, 0), background)
+        others = np.maximum(sizes[:-1] - members, 0)
+        scores = with_background(likeness, others, background)
+        # The only image of a known class defines it, so nothing can be held out against it.
+        scores[:, :known] += (members * (others < 0.5))[:, :known]
         chances, prior = label_chances(filed, noise), log_prior(sizes)
         sharpness = learn_sharpness(scores, prior, chances, gap, spread)
         looks = softmax(sharpness * scores + prior)
