@@ -172,7 +172,8 @@ def _filings(
         if not chosen:
             collection.doubt = (
                 f"None of the folders ({', '.join(names[:10])}{', …' * (len(names) > 10)}) is known as the pile: set "
-                "pile to its name, or to none if all are classes, or use known/<class>/ and novel/."
+                "pile to its name, or to none if all are classes, or label_column to none if none is, "
+                "or use known/<class>/ and novel/."
             )
     return [
         filing if chosen.isdisjoint(map(label_key, parts)) else Filing("novel")
@@ -212,5 +213,7 @@ def _settle_classes(collection: Collection) -> None:
     for label, names in collection.read_as.items():
         if len(names) == 1:
             collection.warnings.append(f'The {word} "{label}" was read as the class "{names[0]}".')
+    for label in sorted(label for label in classes if label_key(label) in PILE):
+        collection.warnings.append(f'"{label}" lies among the known classes. If it is the pile, name it in pile.')
     for photo in collection.photos:
         photo.classes = tuple(sorted({name for label in photo.classes for name in classes[label]}))

@@ -19,13 +19,14 @@ LABELS = [
     {"species", "speciesname", "scientificname", "latinname", "taxon", "taxonname", "class", "classname"},
     {"especie", "espèce", "espece", "espécie", "soort", "art", "specie"},
     {"commonname", "vernacularname", "fieldname", "category", "identification", "determination", "classification"},
+    {"target", "classid"},
 ]
 SITES = [
     {"site", "siteid", "sitename", "station", "stationid", "location", "locationid", "locationname"},
     {"deployment", "deploymentid", "camera", "cameraid", "trap", "trapid", "plot", "plotid", "locality", "sampleid"},
 ]
 EVENTS = [{"event", "eventid", "sequenceid", "seqid", "burst", "burstid"}]
-IMAGE_WORDS = re.compile(r"image|img|photo|foto|picture|file|path|media|bild|^id$|^name$|^objectid$")
+IMAGE_WORDS = re.compile(r"image|img|photo|foto|picture|file|path|media|bild|^id$|^name$|^nr$|^no$|^number$|^objectid$")
 LABEL_WORDS = re.compile(r"species(?!count|number)|taxon$|label$")
 OTHER_WORDS = re.compile(r"note|comment|remark|date|time|observer|author|grapher|folder|path|split|^set$|id$|url")
 LINK_WORDS = re.compile(r"image|photo|picture|media|^identifier$|accessuri")
@@ -86,20 +87,25 @@ def under_header(sheet: Sheet, line: int | None) -> Table:
 
 def find_table(sheet: Sheet, locator: Locator, choices: Choices) -> Table | None:
     """Find the header above the first row that names a file. Titles and notes may lie above it."""
-    first = next((line for line, row in enumerate(sheet.rows) if any(map(locator.knows, row))), None)
-    if first is None:
-        return None
     chosen = {column_key(name) for name in listed(choices.label_column) | listed(choices.image_column)}
     telling = chosen.union(*LABELS)
+
+    def names_file(cell: str) -> bool:
+        # Phones upload files called image.jpg, and that must not make a row of the header.
+        return locator.knows(cell) and not (cell.casefold() in telling or IMAGE_WORDS.fullmatch(cell.casefold()))
+
+    first = next((line for line, row in enumerate(sheet.rows) if any(map(names_file, row))), None)
+    if first is None:
+        return None
 
     def likeness(line: int) -> tuple[bool, int, int, int]:
         keys = [column_key(cell) for cell in sheet.rows[line] if cell]
         names = sum(key in telling or bool(IMAGE_WORDS.search(key) and key.isalpha()) for key in keys)
         return len(keys) > 1, min(names, 2), len(keys), line if not names else -line
 
-    # A number in a title may be the name of a file by chance, so the line after it is considered too.
+    # A number in a title may be the name of a file by chance, so the lines after it are considered too.
     lines = range(min(first + (not any(map(is_file_name, sheet.rows[first]))) * 8, len(sheet.rows), SAMPLE_ROWS))
-    above = [n for n in lines if not any(is_file_name(cell) or locator.knows(cell) for cell in sheet.rows[n])]
+    above = [n for n in lines if not any(is_file_name(cell) or names_file(cell) for cell in sheet.rows[n])]
     return under_header(sheet, max((n for n in above if n < first or likeness(n)[1] > 1), key=likeness, default=None))
 
 

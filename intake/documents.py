@@ -38,7 +38,7 @@ def read_documents(
         except UnreadableFile as error:
             if member.name.endswith(".txt"):
                 continue
-            if filed != "surely":
+            if filed == "no":
                 raise UnreadableSource(f"{member.path} cannot be used: {error}. Mend it or leave it out.") from error
             reading.warnings.append(f"{member.path} was not used: {error}.")
     for folder, sheets in folders.items():
@@ -62,7 +62,8 @@ def _read_json(reading: Reading, member: Member, locator: Locator, limits: Limit
     except (ValueError, RecursionError) as error:
         raise UnreadableFile(f"it is not valid JSON, or is nested too deeply ({error})") from error
     if not (isinstance(document, dict) and isinstance(document.get("images"), list)):
-        reading.warnings.append(f"{member.path} was not used: it has no list of images, as COCO and MegaDetector do.")
+        if b'"detections"' in words:
+            reading.warnings.append(f"{member.path} was not used: it is not in MegaDetector's batch format.")
         return
     limits.check("table_rows", len(document["images"]), member.path)
     if "categories" in document:

@@ -44,7 +44,7 @@ def make_photos(
         frame = Photo(file, filing.filed_as, filing.classes, filing.problem)
         said, found = claims.get(file, []), detections.get(file, [])
         parts = _parts(frame, said, found, pile) if (said or found) and not filing.problem else [frame]
-        labels = [*filing.classes, *(claim.label for claim in (*said, *found))]
+        labels = [*file.folder.split("/")[-1:], *filing.classes, *(claim.label for claim in (*said, *found))]
         if any(map(is_human, labels)):
             for part in parts:
                 part.human = True

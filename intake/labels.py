@@ -16,6 +16,7 @@ NO_ANIMAL = {"blank", "empty", "vehicle", *HUMAN}
 # How R, pandas and spreadsheets write an empty cell.
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "-", "–", "—", "#ref!", "#value!", "#name?", "#div/0!"}
 
+MOST_LISTED = 3
 JOINER = re.compile(r"[+;|,&/]| and ")
 GENUS = re.compile(r"([a-z]+)(?: spp?\.?)?")
 SPECIES = re.compile(r"([A-Z][a-z]+)[ _][a-z]{2,}(?:a|ae|i|o|[aeinou]s|um|[eo]r|[aeinoy]x)(?: [a-z]+)?")
@@ -28,13 +29,17 @@ def label_key(label: str) -> str:
     return " ".join(normalize("NFKC", label).translate(INVISIBLE).casefold().split())
 
 
+@lru_cache(2**16)
 def is_human(label: str) -> bool:
     return any(part.strip() in HUMAN for part in JOINER.split(label_key(label).replace("_", " ")))
 
 
 def name_classes(labels: Iterable[str]) -> dict[str, tuple[str, ...]]:
     """Map each label to its classes: the commonest spelling, several for `fox+badger`, or the species of a genus."""
-    counts = Counter(labels)
+    given = Counter(labels)
+    counts: Counter[str] = Counter()
+    for label, count in given.items():
+        counts.update(dict.fromkeys(_listed(label), count))
     by_use = sorted(counts, key=lambda name: (counts[name], name == " ".join(name.split()), name))
     spelling = {label_key(name): " ".join(name.split()) for name in by_use}
     species = defaultdict(set)
@@ -51,4 +56,10 @@ def name_classes(labels: Iterable[str]) -> dict[str, tuple[str, ...]]:
         parts = [part.strip() for part in JOINER.split(label_key(name))]
         keys = parts if all(part in spelling for part in parts) else [label_key(name)]
         classes[name] = tuple(sorted(set().union(*map(members, keys))))
-    return classes
+    return {label: tuple(sorted({name for part in _listed(label) for name in classes[part]})) for label in given}
+
+
+def _listed(label: str) -> list[str]:
+    """No name holds a semicolon or a bar, so these part species that appear nowhere else too. More is a lineage."""
+    parts = re.split(r"[;|]", label)
+    return parts if len(parts) <= MOST_LISTED and all(map(label_key, parts)) else [label]

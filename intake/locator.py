@@ -13,6 +13,7 @@ from novum.intake.members import Member, clean_path
 
 LINK = re.compile(r"(https?|ftp|s3|gs)://", re.IGNORECASE)
 DEEPEST = 8
+EXACT = DEEPEST + 1
 NUMBER = re.compile(r"0*(\d+)(?:\.0)?")
 
 type Matches = Sequence[Member]
@@ -35,10 +36,11 @@ class Locator:
         inner = self._under(folder)
         scope = inner if inner is self or any(map(inner.knows, paths)) else self
         named = {part for path in paths for part in path.casefold().split("/")[:-1]} & scope._folders
-        fits = [
-            (DEEPEST + 2, exact) if (exact := self._exact(path, folder)) else scope._by_ending(path, hint, named)
-            for path, hint in zip(paths, hints or [()] * len(paths), strict=True)
-        ]
+        fits = []
+        for path, hint in zip(paths, hints or [()] * len(paths), strict=True):
+            exact = self._exact(path, folder)
+            fit, found = (0, exact) if exact and "/" in path else scope._by_ending(path, hint, named)
+            fits.append((EXACT, exact) if exact and fit < 2 else (fit, found))
         rivals: dict[Member, dict[str, int]] = defaultdict(dict)
         for path, (fit, found) in zip(paths, fits, strict=True):
             if len(found) == 1:
@@ -46,7 +48,7 @@ class Locator:
                 by_folder[above] = max(fit, by_folder.get(above, 0))
         winners = {member: _best(by_folder) for member, by_folder in rivals.items()}
         return [
-            found if len(found) != 1 or fit >= winners[found[0]] or _spells(path, found[0], fit) else ()
+            found if len(found) != 1 or fit >= winners[found[0]] or _spells(path, fit) else ()
             for path, (fit, found) in zip(paths, fits, strict=True)
         ]
 
@@ -69,7 +71,9 @@ class Locator:
         found = self._endings["/".join(parts[-fit:])]
         if fit < len(parts):
             theirs = found[0].path.casefold().split("/")[-fit - 1 : -fit]
-            if theirs and (parts[-fit - 1] in self._folders or theirs[0] in named):
+            if theirs and (
+                parts[-fit - 1] in self._folders or theirs[0] in named or _siblings(parts[-fit - 1], *theirs)
+            ):
                 return 0, ()  # The row's folder and the file's are two different ones.
         keys = (hint.casefold().replace("\\", "/").rstrip("/").rpartition("/")[2] for hint in hints if not above)
         pointed = [set(self._in_folder[key, name]) for key in keys if key in self._folders]
@@ -117,12 +121,17 @@ class Locator:
 def _best(fits: dict[str, int]) -> int:
     """Return the fit that takes a file. Where rows from two folders tie, none does."""
     best = max(fits.values())
-    return best + (best <= DEEPEST and sum(fit == best for above, fit in fits.items() if above) > 1)
+    return best + (best < EXACT and sum(fit == best for above, fit in fits.items() if above) > 1)
 
 
-def _spells(path: str, member: Member, fit: int) -> bool:
+def _siblings(folder: str, other: str) -> bool:
+    """Like cam1 and cam2."""
+    return re.sub(r"\d+", "0", folder) == re.sub(r"\d+", "0", other)
+
+
+def _spells(path: str, fit: int) -> bool:
     """Say whether all of a cell's folders are the file's, so that no better row can take the file from it."""
-    return 1 < path.count("/") + 1 == fit and member.folder != ""
+    return 1 < path.count("/") + 1 == fit
 
 
 def _names(member: Member) -> set[str]:

@@ -7,7 +7,8 @@ from novum.intake import columns
 from novum.intake.choices import NONE, Choices
 from novum.intake.columns import Table
 from novum.intake.errors import UnreadableSource
-from novum.intake.labels import MISSING, label_key
+from novum.intake.formats import IMAGE_SUFFIXES
+from novum.intake.labels import MISSING, PILE, label_key
 from novum.intake.locator import Locator
 from novum.intake.reading import Claim, Filed, Reading
 from novum.intake.sheets import Sheet
@@ -73,9 +74,17 @@ def _read(
     pointing = [c for c in others if c == site or not all(map(columns.NUMBERS.fullmatch, table.cells(c)))]
     hints = [[row[column] for column in pointing] for row in table.rows]
     labels, sites, events = _labels(table, label), _values(table, site), _values(table, event)
+    _check_rows(reading, table, images[0], labels)
+    all_sites = {name.casefold() for name in sites} - PILE - {""}
     claims = defaultdict(list)
     for image in images:
         for row, file in reading.join(member, _values(table, image), locator, hints):
+            cell = table.rows[row][image]
+            lies_at = all_sites.intersection(file.folder.casefold().split("/"))
+            if lies_at and sites[row] and sites[row].casefold() not in lies_at and not {"/", "\\"} & set(cell):
+                # The row's own file is missing, and this is another camera's namesake.
+                reading.rows_without_image.append({"table": member.path, "cell": cell})
+                continue
             carried = {table.header[column]: table.rows[row][column] for column in others if table.rows[row][column]}
             claims[file].append(Claim(file, labels[row], None, sites[row], events[row], carried))
     for file, said in claims.items():
@@ -87,6 +96,21 @@ def _read(
                 c for c in said if c.columns.get("object_id", "").casefold() == file.name.rpartition(".")[0]
             ] or said
         reading.claims += said
+
+
+def _check_rows(reading: Reading, table: Table, image: int, labels: Sequence[str]) -> None:
+    """A stray quote swallows the rows after it, and a stray separator shifts the cells after it."""
+    beyond = [column for column, name in enumerate(table.header) if name == f"column {column + 1}"]
+    for row, label in zip(table.rows, labels, strict=True):
+        if "\n" in label and any(suffix in label.casefold() for suffix in IMAGE_SUFFIXES):
+            raise UnreadableSource(
+                f"The label of {row[image]} in {table.sheet.name} opens a quote: close or remove it."
+            )
+    if beyond == [len(table.header) - 1] and 0 < len(long := [row for row in table.rows if row[-1]]) < len(labels):
+        reading.warnings.append(
+            f"Rows of {table.sheet.name} with more cells than its header, whose labels may have shifted: "
+            f"{len(long):,}, such as {long[0][image]}."
+        )
 
 
 def _values(table: Table, column: int | None) -> list[str]:

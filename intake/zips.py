@@ -17,6 +17,7 @@ from novum.intake.members import LINK, Member, clean_path, unreadable
 ENCRYPTED, UTF8_NAME = 0x1, 0x800
 DEFLATE64 = 9
 DEFLATE64_PIECE = 4096  # Unpacks to about 120 MB at most.
+ZIP64_END_BYTES = 76
 ENTRY_MARK = b"PK\x01\x02"
 
 
@@ -39,11 +40,14 @@ def in_zip(file: IO[bytes], limits: Limits) -> Iterator[Member]:
 def _count_entries(file: IO[bytes], limits: Limits) -> None:
     """Refuse millions of entries before zipfile builds an object for each. The stated count may be a lie."""
     end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
-    directory_bytes = end[zipfile._ECD_SIZE] if end else 0  # type: ignore[attr-defined]
-    file.seek(max(0, file.seek(0, 2) - directory_bytes))
-    entries = 0
+    if not end:
+        return  # zipfile says what is wrong.
+    start = end[zipfile._ECD_LOCATION] - end[zipfile._ECD_SIZE]  # type: ignore[attr-defined]
+    file.seek(max(0, start - ZIP64_END_BYTES))
+    entries, tail = 0, b""
     while chunk := file.read(2**24):
-        entries += chunk.count(ENTRY_MARK)
+        entries += (tail + chunk).count(ENTRY_MARK)
+        tail = chunk[1 - len(ENTRY_MARK) :]
         limits.check("files", entries)
 
 

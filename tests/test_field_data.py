@@ -103,16 +103,19 @@ def test_a_workbook_may_keep_its_labels_on_a_later_sheet_and_its_names_as_number
 
 
 @pytest.mark.parametrize(
-    ("table", "expected"),
+    ("paths", "table", "expected"),
     [
-        ("file,label\nE:\\cam2\\1.png,hare\ncam1/1.png,fox\n", ["fox", "hare"]),
-        ("file,camera,label\n1.png,cam2,hare\n1.png,cam1,fox\n", ["fox", "hare"]),
-        ("file,label\ncam1/1.png,fox\ncam3/1.png,owl\ncam2/2.png,hare\n", None),
+        ("cam1/1.png cam2/1.png", "file,label\nE:\\cam2\\1.png,hare\ncam1/1.png,fox\n", ["fox", "hare"]),
+        ("cam1/1.png cam2/1.png", "file,camera,label\n1.png,cam2,hare\n1.png,cam1,fox\n", ["fox", "hare"]),
+        ("north/1.png", "file,label\nnorth/1.png,fox\nsouth/1.png,owl\n", ["fox"]),
+        ("cam1/1.png", "file,label\ncam2/1.png,owl\n", [None]),
+        ("1.png", "file,label\ncam1/1.png,fox\ncam2/1.png,owl\n", [None]),
+        ("1.png cam2/1.png", "file,camera,label\n1.png,cam1,owl\n1.png,cam2,fox\n", ["owl", "fox"]),
+        ("cam1/1.png cam1/2.png", "file,camera,label\n1.png,cam2,owl\n2.png,cam1,fox\n", [None, "fox"]),
     ],
 )
-def test_namesakes_are_told_apart_by_their_folders(table, expected):
-    paths = "cam1/1.png cam2/1.png" if expected else "cam1/1.png cam2/2.png"
-    assert labelled(paths, table) == (expected or ["fox", "hare"])
+def test_namesakes_are_told_apart_by_their_folders(paths, table, expected):
+    assert labelled(paths, table) == expected
 
 
 def test_a_table_beside_one_camera_labels_no_other():
@@ -124,6 +127,7 @@ def test_a_table_beside_one_camera_labels_no_other():
     ("table", "choices", "cause"),
     [
         ("file,label\n1.png,fox\n", {}, "may be cam1/1.png or cam2/1.png"),
+        ('file,label\na.png,"fox\nb.png,owl\n', {}, "opens a quote"),
         ("file,ann,bob\na.png,fox,fox\nb.png,fox,owl\n", {}, "set label_column"),
         ("file,species,taxon\na.png,fox,fox\nb.png,fox,owl\n", {}, "set label_column"),
         ("left,right,label\na.png,b.png,fox\nb.png,a.png,owl\n", {}, "set image_column"),
@@ -152,6 +156,15 @@ def test_a_genus_is_the_set_of_its_species_and_a_common_name_is_not():
     table = "file,label\n" + "".join(f"{n}.png,{name}\n" for n, name in enumerate(names))
     both = "Ardea alba+Ardea cinerea"
     assert labelled("0.png 1.png 2.png 3.png 4.png 5.png", table) == [both, *names[1:3], both, *names[4:]]
+
+
+def test_two_species_in_a_cell_are_a_set():
+    assert labelled("a.png image.png", "image,label\na.png,Owl; fox\nimage.png,fox\n") == ["Owl+fox", "fox"]
+
+
+def test_a_row_that_is_longer_than_its_header_is_named():
+    table = b"photo,notes,label\na.png,wet, far,fox\nb.png,,owl\n"
+    assert "such as a.png" in read(images("a.png b.png") | {"t.csv": table})[1]["warnings"][0]
 
 
 def test_an_epithet_is_read_with_its_genus():
@@ -276,6 +289,14 @@ def test_deflate64_is_read_and_a_password_is_named(tmp_path):
         assert {photo.member.path: photo.member.read(LIMITS) for photo in collection.photos} == files
     with pytest.raises(UnreadableSource, match="encrypted"):
         read(as_7zip(files, tmp_path / "b", "-psecret"))
+
+
+def test_a_zip_of_too_many_files_is_refused_before_its_directory_is_parsed():
+    archive = as_zip(images("a b c d"))
+    unparsable = archive.replace(b"PK\1\2\x14\x03\x14", b"PK\1\2\x14\x03\xff")
+    assert unparsable != archive
+    with pytest.raises(UnreadableSource, match="NOVUM_MAX_FILES"):
+        read(unparsable, Limits(files=3))
 
 
 def tar_header(size, kind=tarfile.REGTYPE):
