@@ -9,6 +9,8 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
+from novum.ml.result import UNASSIGNED
+
 
 def given_matrix(labels: Sequence[Collection[int]], known_classes: int) -> csr_array:
     """Mark each image's classes, where the number `known_classes` stands for the pile."""
@@ -23,3 +25,10 @@ def in_pile(given: csr_array) -> np.ndarray:
 
 def unlabelled(given: csr_array) -> np.ndarray:
     return np.diff(given.indptr) == 0
+
+
+def contradicted(labels: np.ndarray, given: csr_array) -> np.ndarray:
+    """Mark the labels that say a given label is wrong. Naming one class of a set does not."""
+    pile = given.shape[1] - 1
+    agrees = given[np.arange(len(labels)), np.clip(labels, 0, pile)]
+    return ~agrees & (labels != UNASSIGNED) & ~unlabelled(given)

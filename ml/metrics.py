@@ -5,15 +5,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 from sklearn import metrics
 
-from novum.ml.labels import in_pile, unlabelled
-from novum.ml.result import UNASSIGNED
-
-
-def contradicted(labels: np.ndarray, given: csr_array) -> np.ndarray:
-    """Mark the labels that say a given label is wrong. Naming one class of a set does not."""
-    pile = given.shape[1] - 1
-    agrees = given[np.arange(len(labels)), np.clip(labels, 0, pile)]
-    return ~agrees & (labels != UNASSIGNED) & ~unlabelled(given)
+from novum.ml.labels import contradicted, in_pile
 
 
 def novel_hits(labels: np.ndarray, truth: np.ndarray, known_classes: int) -> np.ndarray:

@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import silhouette_score
-from sklearn.preprocessing import normalize
 
+from novum.ml.noise_aware.neighbours import unit
 from novum.ml.result import Discovery
 
 EXAMPLES = 8
 NEAREST_CLASSES = 3
-SILHOUETTE_SAMPLE = 4000  # The silhouette is quadratic in the images.
 
 
 @dataclass(frozen=True)
@@ -26,11 +24,11 @@ class ClusterSummary:
 
 def summarise_clusters(discovery: Discovery, private: np.ndarray | None = None) -> list[ClusterSummary]:
     """Images that are marked in (n,) `private` are never examples."""
-    prototypes = normalize(discovery.prototypes)
+    prototypes = unit(discovery.prototypes)
     summaries = []
     for label in range(discovery.known_classes, len(prototypes)):
         members = np.flatnonzero(discovery.labels == label)
-        likeness = normalize(discovery.embedding[members]) @ prototypes[label]
+        likeness = unit(discovery.embedding[members]) @ prototypes[label]
         to_known = prototypes[: discovery.known_classes] @ prototypes[label]
         shown = np.arange(len(members)) if private is None else np.flatnonzero(~private[members])
         public, closeness = members[shown], likeness[shown]
@@ -48,9 +46,15 @@ def summarise_clusters(discovery: Discovery, private: np.ndarray | None = None) 
 
 def silhouette(discovery: Discovery) -> float | None:
     """Return the clusters' mean cosine silhouette, or None where it is not defined."""
-    novel = np.flatnonzero(discovery.labels >= discovery.known_classes)
-    sample = np.random.default_rng(0).permutation(novel)[:SILHOUETTE_SAMPLE]
-    labels = discovery.labels[sample]
-    if not 1 < len(np.unique(labels)) < len(sample):
+    if discovery.clusters < 2:
         return None
-    return float(silhouette_score(discovery.embedding[sample], labels, metric="cosine"))
+    members = [discovery.labels == discovery.known_classes + cluster for cluster in range(discovery.clusters)]
+    # The mean cosine to a cluster's images is the inner product with their mean, so no pair is ever formed.
+    means = np.stack([unit(discovery.embedding[rows]).mean(axis=0) for rows in members])
+    total = 0.0
+    for cluster, rows in enumerate(members):
+        if (size := rows.sum()) > 1:
+            distances = 1 - unit(discovery.embedding[rows]) @ means.T
+            own, nearest = distances[:, cluster] * size / (size - 1), np.delete(distances, cluster, 1).min(axis=1)
+            total += float(np.sum((nearest - own) / np.maximum(np.maximum(own, nearest), 1e-6)))
+    return total / sum(map(np.count_nonzero, members))

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from novum.intake.members import Member
 from novum.intake.photo import Photo
-from novum.ml.metrics import contradicted
+from novum.ml.labels import contradicted
 from novum.ml.result import Discovery
 
 DIGITS = 4

@@ -10,11 +10,11 @@ from scipy.sparse import csr_array
 from novum.intake.collection import Collection
 from novum.intake.labels import label_key
 from novum.intake.photo import Photo
-from novum.ml.metrics import against_truth
 from novum.ml.result import Discovery
 from novum.ml.summary import ClusterSummary, silhouette, summarise_clusters
 from novum.worker.assignments import DIGITS, Names, Row, add_verdicts, conflicting_duplicates, file_rows
 from novum.worker.progress import Tracker
+lazy from novum.ml.metrics import against_truth
 
 
 @dataclass(frozen=True, kw_only=True)

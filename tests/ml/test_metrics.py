@@ -1,11 +1,14 @@
 import importlib.util
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from sklearn.metrics import silhouette_score
 
-from novum.ml.labels import given_matrix
-from novum.ml.metrics import against_truth, contradicted
+from novum.ml.labels import contradicted, given_matrix
+from novum.ml.metrics import against_truth
 from novum.ml.noise import misfile, transition_matrix
+from novum.ml.summary import silhouette
 
 
 def single(filed, known_classes):
@@ -55,3 +58,12 @@ def test_scores_agree_with_the_study_protocol(shared, seed):
     scores = against_truth(labels, truth, single(filed, known_classes))
     ours = [100 * scores[name] for name in ("novel_accuracy", "overall_accuracy", "label_error_f1")]
     assert ours == pytest.approx(protocol.score(labels, truth, filed, known_classes)[:3])
+
+
+def test_the_silhouette_is_scikit_learns_over_the_clustered_images():
+    rng = np.random.default_rng(0)
+    labels = np.append(rng.integers(-1, 5, 200), 5)
+    embedding = rng.normal(size=(7, 8))[labels] + rng.normal(size=(201, 8))
+    discovery = SimpleNamespace(labels=labels, embedding=embedding, known_classes=2, clusters=4)
+    novel = labels >= 2
+    assert silhouette(discovery) == pytest.approx(silhouette_score(embedding[novel], labels[novel], metric="cosine"))
