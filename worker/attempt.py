@@ -1,11 +1,10 @@
 """Attempts at leased tasks, as the child process runs them."""
 
-from collections import deque
 from contextlib import ExitStack
 from typing import cast
 
 from novum.intake.collection import Collection, Role, open_collection
-from novum.intake.report import inspect
+from novum.intake.report import Report, inspect
 from novum.ml.methods import FrozenEncoder, Plan, load_method
 from novum.ml.options import Options
 from novum.store import leases, shards
@@ -28,6 +27,7 @@ class Attempts:
         self.settings, self.store = settings, settings.store()
         self.stack = ExitStack()
         self.open: dict[str, Collection] = {}
+        self.report: Report | None = None
 
     def run(self, lease: leases.Lease) -> None:
         job = find_job(self.store, lease.project_id, lease.job_id)
@@ -42,7 +42,7 @@ class Attempts:
             leases.fail(self.store, lease, str(error))
 
     def close(self) -> None:
-        self.open.clear()
+        self.open, self.report = {}, None
         self.stack.close()
 
     def _collection(self, job: Job) -> Collection:
@@ -59,9 +59,9 @@ class Attempts:
     def _run_job(self, lease: leases.Lease, job: Job) -> None:
         tracker, options = JobTracker(self.store, lease, job), Options(**job.options)
         collection = self._collection(job)
-        report = inspect(collection)
-        save_report(self.store, lease, job, report)
-        tracker.warnings += report["warnings"]
+        self.report = self.report or inspect(collection)
+        save_report(self.store, lease, job, self.report)
+        tracker.warnings += self.report["warnings"]
         leases.update_job(self.store, lease, stage="read", warnings=tracker.warnings)
         plan = job.plan or pipeline.make_plan(collection, options)
         leases.update_job(self.store, lease, plan=plan)
@@ -86,8 +86,8 @@ class Attempts:
         method, plan, photos = load_method(job.options["method"]), cast(Plan, job.plan), self._collection(job).photos
         part = photos[shard * len(photos) // job.shards : (shard + 1) * len(photos) // job.shards]
         usable, tracker = [photo for photo in part if not photo.skipped], ShardTracker(self.store, lease)
-        deque(
-            encoded_rows(usable, method.encoder(plan), self.settings.limits, tracker, JobFeatures(self.store, lease)), 0
-        )
+        features = JobFeatures(self.store, lease)
+        for _ in encoded_rows(usable, method.encoder(plan), self.settings.limits, tracker, features):
+            pass
         effort = method.effort(plan)
         shards.finish(self.store, lease, effort["read"] / sum(effort.values()))
