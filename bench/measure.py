@@ -56,11 +56,11 @@ def time_command(*command: object, **environment: object) -> Measurement:
 
 
 def time_job(
-    service: Service, archive: Path, meanwhile: Callable[[str], object] = lambda job: None
+    service: Service, archive: Path, meanwhile: Callable[[str], object] = lambda job: None, **options: str
 ) -> tuple[Measurement, str, bytes]:
     """Time from the first byte of the upload to the last of the table. Also return the job and its table."""
     with measured(service.process.pid) as result, archive.open("rb") as body:
-        job = service.post("/jobs", content=body).raise_for_status().headers["Location"]
+        job = service.post("/jobs", content=body, params=options).raise_for_status().headers["Location"]
         while (reply := service.get(f"{job}/assignments.csv").raise_for_status()).status_code == 202:
             meanwhile(job)
             time.sleep(POLL_SECONDS)

@@ -24,7 +24,7 @@ KNOWN, NOVEL = 200, 50
 MILLION, SAMPLE, CHUNK = 1_000_000, 20_000, 20_000
 
 
-def many_images() -> None:
+def many_images(image_size: str) -> None:
     """10,000 and 100,000 images through HTTP, and the API's answers while a job has both cores."""
     archives = {images: packed(survey("butterflies", images, cropped)) for images in (10_000, 100_000, 3000)}
     latencies, rng, done = defaultdict(list), np.random.default_rng(0), []
@@ -40,9 +40,9 @@ def many_images() -> None:
         time.sleep(0.2)
 
     with TemporaryDirectory() as folder, processes.serving(data_dir=folder, log=DEVNULL) as service:
-        time_job(service, packed(survey("eurosat", 20)))
+        time_job(service, packed(survey("eurosat", 20)), image_size=image_size)
         for images, archive in archives.items():
-            result, job, _ = time_job(service, archive, poll)
+            result, job, _ = time_job(service, archive, poll, image_size=image_size)
             done.append((job, images))
             print(f"  {images:>7,} images {result}", flush=True)
     for name, seconds in latencies.items():

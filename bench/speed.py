@@ -14,7 +14,7 @@ def main() -> None:
     cases = {
         "peer": lambda: peer.beside_the_peer(arguments.inputs, every_interface=not arguments.command_only),
         "small": peer.small_job,
-        "images": lambda: many_images(),
+        "images": lambda: many_images(arguments.image_size),
         "vectors": lambda: many_vectors(),
         "workers": lambda: two_workers(),
         "training": lambda: epoch(),
@@ -24,6 +24,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", choices=cases, help="Default: all.")
     parser.add_argument("--inputs", nargs="+", choices=peer.INPUTS, default=list(peer.INPUTS), help="For `peer`.")
     parser.add_argument("--command-only", action="store_true", help="Leave HTTP and the library out of `peer`.")
+    parser.add_argument("--image-size", default="", help="For `images`. A smaller one makes it quicker.")
     arguments = parser.parse_args()
 
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
