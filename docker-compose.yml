@@ -4,6 +4,8 @@ name: novum
 x-novum: &novum
   build: .
   init: true
+  env_file:
+    - { path: .env, required: false } # For any other NOVUM_ setting.
   environment: &environment
     NOVUM_DATABASE_URL: postgresql://novum@postgres/novum
     NOVUM_BROKER_URL: redis://redis:6379/0

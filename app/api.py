@@ -48,6 +48,7 @@ def create_app(settings: Settings) -> FastAPI:
 @asynccontextmanager
 async def _with_worker(app: FastAPI) -> AsyncIterator[None]:
     settings: Settings = app.state.settings
+    app.state.store.files.sweep_scratch()
     if settings.broker_url:
         app.state.wake = Queue(settings.broker_url).wake
         yield

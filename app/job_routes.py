@@ -51,6 +51,7 @@ async def create_job(
         options = asdict(_options(submission, request.app.state.settings.allowed_encoders))
         job = await run_in_threadpool(jobs.create_job, store, project_id, submission.archives, options)
     background.add_task(request.app.state.wake)
+    background.add_task(store.files.sweep_scratch)
     response.headers["Location"] = f"{request.scope['root_path']}/jobs/{job.id}"
     return schemas.Job.model_validate(job)
 

@@ -26,7 +26,10 @@ def server(settings: Settings, log_level: str = "info") -> uvicorn.Server:
 
 
 def listen(host: str, port: int) -> socket.socket:
-    return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise BadOptions(f"Novum cannot listen there: {error.strerror}. Choose another --port or --host.") from error
 
 
 def serve(settings: Settings, host: str, port: int) -> None:

@@ -2,12 +2,15 @@
 
 import os
 import shutil
+import time
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
 from obstore.store import LocalStore, from_url
+
+STALE_SECONDS = 3600
 
 
 class Files:
@@ -47,6 +50,13 @@ class Files:
         for key in keys:
             with suppress(FileNotFoundError):
                 self.store.delete(key)
+
+    def sweep_scratch(self) -> None:
+        """Remove the half-received uploads of a server that was killed."""
+        for folder in self.scratch.glob("*/"):
+            with suppress(OSError):
+                if all(path.stat().st_mtime < time.time() - STALE_SECONDS for path in (folder, *folder.iterdir())):
+                    shutil.rmtree(folder)
 
     def delete_folder(self, folder: str) -> None:
         self.delete(*self.keys(folder))

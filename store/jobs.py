@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, select, text, update
 from sqlalchemy.orm import Session, sessionmaker
 
 from novum.store.features import delete_unused_features
@@ -60,8 +60,14 @@ def list_uploads(store: Store, job: Job) -> Sequence[Upload]:
         return session.scalars(select(Upload).filter_by(collection_id=job.collection_id)).all()
 
 
+def lock_job(session: Session, job_id: str) -> None:
+    """Every change to a job or its tasks starts with this lock, so that none misses another or waits in a ring."""
+    session.execute(select(Job.id).filter_by(id=job_id).with_for_update())
+
+
 def end_job(session: Session, job_id: str, status: Status, **values: Any) -> None:
     """End a job that has not ended yet. Deleting its tasks fences off whoever is working on them."""
+    lock_job(session, job_id)
     session.execute(delete(Task).filter_by(job_id=job_id))
     session.execute(
         update(Job)
@@ -77,16 +83,19 @@ def cancel_job(store: Store, job: Job) -> None:
 
 
 def delete_job(store: Store, job: Job) -> None:
-    uploads = list_uploads(store, job)
+    """Files go before rows, so that a delete that is cut short can be repeated."""
+    cancel_job(store, job)
+    store.files.delete(*(upload.key for upload in list_uploads(store, job)))
+    store.files.delete_folder(job_folder(job.project_id, job.id))
     with store.sessions.begin() as session:
-        session.execute(delete(Task).filter_by(job_id=job.id))  # First, as in a worker, so that locks cannot cross.
         session.execute(delete(Job).filter_by(id=job.id))
         session.execute(delete(Collection).filter_by(id=job.collection_id))
     with store.sessions.begin() as session:
         # Afterwards, or two jobs that are deleted together would each leave the features to the other.
         delete_unused_features(session, job.project_id)
-    store.files.delete(*(upload.key for upload in uploads))
-    clear_leftovers(store, job.project_id, job.id)
+    with store.sessions() as session:
+        if session.get_bind().dialect.name == "sqlite":
+            session.execute(text("PRAGMA wal_checkpoint(TRUNCATE)"))  # The log still holds the deleted rows.
 
 
 def clear_leftovers(store: Store, project_id: str, job_id: str) -> None:

@@ -1,7 +1,7 @@
 """Who may work on a task. A lease runs out unless it is renewed, and its attempt number fences every write."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ from sqlalchemy import and_, case, exists, func, literal, or_, select, update
 from sqlalchemy.orm import Session, aliased
 
 from novum.store.database import Clock
-from novum.store.jobs import Store, clear_leftovers, end_job
+from novum.store.jobs import Store, clear_leftovers, end_job, lock_job
 from novum.store.tables import Instant, Job, Task, now
 
 MAX_CRASHES = 3
@@ -53,14 +53,16 @@ def claim(store: Store, seconds: float) -> Lease | None:
     while True:
         with store.sessions.begin() as session:
             task = session.scalar(take)
-            if task is None:
-                return None
+        if task is None:
+            return None
+        lease = Lease(task.id, task.attempt, task.project_id, task.job_id, task.shard, seconds)
+        with suppress(LeaseLost):
             if task.crashes < MAX_CRASHES:
                 started_at = func.coalesce(Job.started_at, literal(now(), Instant))
-                session.execute(update(Job).filter_by(id=task.job_id).values(status="running", started_at=started_at))
-                return Lease(task.id, task.attempt, task.project_id, task.job_id, task.shard, seconds)
-            error = f"The job was given up after {task.crashes} tries. On the last, {task.last_error}."
-            end_job(session, task.job_id, "failed", error=error)
+                update_job(store, lease, status="running", started_at=started_at)
+                return lease
+            cause = str(task.last_error).rstrip(".")
+            fail(store, lease, f"The job was given up after {task.crashes} tries. On the last, {cause}.")
         clear_leftovers(store, task.project_id, task.job_id)
 
 
@@ -69,6 +71,7 @@ def fenced(store: Store, lease: Lease, **changes: Any) -> Iterator[Session]:
     """Open a transaction that holds the task's row, and apply `changes` to the row. Raises `LeaseLost`."""
     hold = update(Task).filter_by(id=lease.task_id, attempt=lease.attempt).where(Task.leased_until.is_not(None))
     with store.sessions.begin() as session:
+        lock_job(session, lease.job_id)
         if session.scalar(hold.values(attempt=lease.attempt, **changes).returning(Task.id)) is None:
             raise LeaseLost
         yield session

@@ -17,7 +17,7 @@ def finish(store: Store, lease: Lease, share_of_job: float) -> None:
     """End a shard, and move the job on. All its shards together are `share_of_job` of its work."""
     with fenced(store, lease) as session:
         session.execute(delete(Task).filter_by(id=lease.task_id))
-        job = session.get_one(Job, lease.job_id, with_for_update={"key_share": True})
+        job = session.get_one(Job, lease.job_id)
         left = session.scalar(select(func.count(Task.shard)).filter_by(job_id=job.id)) or 0
         job.progress = share_of_job * (1 - left / job.shards)
         job.seconds_left = round((now() - (job.started_at or now())).total_seconds() * (1 / job.progress - 1))

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -6,12 +7,13 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from processes import NOVUM
+from surveys import as_folder
 
 from novum.store import leases, shards
 from novum.store.database import migrate
-from novum.store.jobs import cancel_job, create_job, delete_job, find_job
+from novum.store.jobs import cancel_job, create_job, delete_job, end_job, find_job
 from novum.store.results import Result, save_run
-from novum.store.tables import DEFAULT_PROJECT, Base
+from novum.store.tables import DEFAULT_PROJECT, Base, Task
 from novum.worker.settings import Settings
 
 LONG, SPENT = 600, -1
@@ -151,3 +153,41 @@ def test_a_job_waits_in_no_worker_while_its_shards_run(store):
     assert (again.shard, leases.claim(store, LONG)) == (0, None)
     shards.finish(store, again, 0.9)
     assert leases.claim(store, LONG).shard is None
+
+
+def test_a_cancel_that_crosses_a_split_leaves_no_shard(store):
+    job = new_job(store)
+    with ThreadPoolExecutor() as api, leases.fenced(store, leases.claim(store, LONG), leased_until=None) as session:
+        session.add(Task(project_id=DEFAULT_PROJECT, job_id=job.id, shard=0))
+        api.submit(cancel_job, store, job)
+        time.sleep(0.3)  # Lets the cancel reach the lock.
+    assert (leases.claim(store, LONG), state(store, job).status) == (None, "cancelled")
+
+
+def test_shards_that_fail_together_end_the_job_once(store):
+    job = new_job(store)
+    shards.split(store, leases.claim(store, LONG), 2)
+    first, second = leases.claim(store, LONG), leases.claim(store, LONG)
+    with ThreadPoolExecutor() as worker, leases.fenced(store, first) as session:
+        other = worker.submit(leases.fail, store, second, "second")
+        time.sleep(0.3)
+        end_job(session, job.id, "failed", error="first")
+    assert (type(other.exception()), state(store, job).error) == (leases.LeaseLost, "first")
+
+
+def test_a_deleted_job_cannot_be_read_from_sqlites_files(tmp_path):
+    store = Settings(data_dir=tmp_path).store()
+    migrate(store.sessions.kw["bind"])
+    job = new_job(store)
+    save(store, leases.claim(store, LONG), job, site="where the orchid grows")
+    delete_job(store, job)
+    assert not [file for file in (tmp_path / "database").iterdir() if b"orchid" in file.read_bytes()]
+
+
+def test_only_stale_uploads_are_swept_from_scratch(tmp_path):
+    files = Settings(data_dir=tmp_path).store().files
+    as_folder({"dead/body": b"", "slow/body": b""}, files.scratch)
+    for path in ("dead/body", "dead", "slow"):
+        os.utime(files.scratch / path, (0, 0))
+    files.sweep_scratch()
+    assert [folder.name for folder in files.scratch.iterdir()] == ["slow"]
