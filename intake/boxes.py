@@ -22,6 +22,12 @@ class Box(NamedTuple):
             return cls(*(round(share, 5) for share in (left, top, width, height)))
         return None
 
+    def turned(self, orientation: int) -> Box:
+        """Carry a box from a frame that is stored sideways, with an EXIF orientation of 5 to 8, to the upright one."""
+        x = 1 - self.y - self.height if orientation in (6, 7) else self.y
+        y = 1 - self.x - self.width if orientation in (7, 8) else self.x
+        return Box(round(max(x, 0.0), 5), round(max(y, 0.0), 5), self.height, self.width)
+
     def square(self, width: int, height: int) -> tuple[float, float, float, float]:
         """Return the corners, in pixels, of the smallest square around the box, moved or cut to fit the frame."""
         side = max(self.width * width, self.height * height, 1)

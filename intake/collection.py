@@ -14,8 +14,8 @@ from novum.intake.errors import UnreadableFile, UnreadableSource
 from novum.intake.filing import make_photos, settle_boxes
 from novum.intake.formats import IMAGE_SUFFIXES
 from novum.intake.images import shorter_side
-from novum.intake.labels import NO_ANIMAL, PILE, label_key, name_classes
-from novum.intake.layout import Filing, file_beside_pile, file_plain, file_section, is_system_file
+from novum.intake.labels import LIKE_PILE, NO_ANIMAL, PILE, label_key, name_classes
+from novum.intake.layout import Filing, file_beside_pile, file_plain, file_section, is_system_file, like_classes
 from novum.intake.limits import Limits
 from novum.intake.locator import Locator
 from novum.intake.members import Member
@@ -104,7 +104,7 @@ def _add(collection: Collection, members: Sequence[Member], role: Role) -> None:
     files = [member for member in own if member.name != TRUTH]
     documents = [member for member in files if member.name.endswith(DOCUMENTS)]
     locator = Locator([member for member in files if not member.name.endswith(DOCUMENTS)])
-    choices, pile = collection.choices, PILE | listed(collection.choices.pile)
+    choices, pile = collection.choices, PILE | listed(collection.choices.pile) - {NONE}
 
     reading = Reading()
     if documents:
@@ -124,42 +124,49 @@ def _folders(files: Sequence[Member]) -> list[list[str]]:
     return [member.path.split("/")[:-1] for member in files]
 
 
+def _photos(files: Sequence[Member]) -> list[Member]:
+    """Return the files whose folders tell the layout: not videos, RAW files or documents."""
+    return [file for file in files if file.name.endswith(IMAGE_SUFFIXES) or "." not in file.name] or list(files)
+
+
 def _filed(files: Sequence[Member], role: Role, pile: set[str]) -> Filed:
     def gives_classes(filings: list[Filing] | None) -> bool:
         return any(filing.classes for filing in filings or [])
 
-    folders = _folders(files)
-    if role == "novel" or gives_classes(file_plain(folders)):
+    folders, photos = _folders(files), _folders(_photos(files))
+    if role == "novel" or gives_classes(file_plain(folders, pile)):
         return "surely"
-    return "perhaps" if role == "known" or gives_classes(file_beside_pile(folders, pile)) else "no"
+    return "perhaps" if role == "known" or gives_classes(file_beside_pile(folders, photos, pile)) else "no"
 
 
 def _filings(
     collection: Collection, files: Sequence[Member], role: Role, reading: Reading, pile: set[str]
 ) -> list[Filing]:
     """Choose the layout, and file by folder. Labels in the `reading` come on top of that."""
-    folders, chosen = _folders(files), listed(collection.choices.pile)
+    folders, photos, chosen = _folders(files), _folders(_photos(files)), listed(collection.choices.pile)
 
     def unfiled() -> list[Filing]:
         return [Filing("unlabelled" if pile.isdisjoint(map(label_key, parts)) else "novel") for parts in folders]
 
     if role != "archive":
-        collection.layout, filings = "two archives", file_section(folders, role)
+        collection.layout, filings = "two archives", file_section(folders, photos, role)
         if role == "known" and reading.layout:
-            return unfiled()
+            return _borne_out(files, filings, unfiled(), reading)
     elif reading.layout:
         collection.layout = reading.layout
-        return unfiled()
-    elif plain := file_plain(folders):
+        by_folder = file_plain(folders, pile) or file_beside_pile(folders, photos, pile)
+        return _borne_out(files, by_folder, unfiled(), reading) if by_folder else unfiled()
+    elif plain := file_plain(folders, pile):
         collection.layout, filings = "plain", plain
-    elif beside := file_beside_pile(folders, pile):
+    elif beside := file_beside_pile(folders, photos, pile):
         collection.layout, filings = "class folders", beside
     else:
-        filings = file_section(folders, "known")
+        filings = file_section(folders, photos, "known")
         unlabelled = collection.choices.label_column == NONE
         pairs = zip(files, filings, strict=True)
         names = sorted({f.classes[0] for file, f in pairs if f.classes and file.name.endswith(IMAGE_SUFFIXES)})
-        if chosen != {NONE} and (len(names) < 2 or reading.detections or unlabelled):
+        cameras = reading.detections and not like_classes(names)
+        if chosen != {NONE} and (len(names) < 2 or cameras or unlabelled):
             collection.layout = "unlabelled images"
             collection.warnings.append("No class folders and no column of labels were found: all is unlabelled.")
             if not unlabelled and (tables := [file.path for file in files if file.name.endswith(SPREADSHEETS)]):
@@ -176,8 +183,27 @@ def _filings(
                 "or use known/<class>/ and novel/."
             )
     return [
-        filing if chosen.isdisjoint(map(label_key, parts)) else Filing("novel")
+        filing if chosen == {NONE} or chosen.isdisjoint(map(label_key, parts)) else Filing("novel")
         for parts, filing in zip(folders, filings, strict=True)
+    ]
+
+
+def _borne_out(
+    files: Sequence[Member], by_folder: Sequence[Filing], unfiled: list[Filing], reading: Reading
+) -> list[Filing]:
+    """Where most rows repeat their files' folders, those are classes, and a file with no row keeps its own."""
+    filed = {file: filing for file, filing in zip(files, by_folder, strict=True) if filing.classes}
+    agree = [
+        label_key(claim.label) == label_key(filed[claim.member].classes[0])
+        for claim in reading.claims
+        if claim.label and claim.member in filed
+    ]
+    if sum(agree) <= len(agree) / 2:
+        return unfiled
+    named = {claim.member for claim in reading.claims}
+    return [
+        filed[file] if file in filed and file not in named and plain.filed_as != "novel" else plain
+        for file, plain in zip(files, unfiled, strict=True)
     ]
 
 
@@ -213,7 +239,7 @@ def _settle_classes(collection: Collection) -> None:
     for label, names in collection.read_as.items():
         if len(names) == 1:
             collection.warnings.append(f'The {word} "{label}" was read as the class "{names[0]}".')
-    for label in sorted(label for label in classes if label_key(label) in PILE):
+    for label in sorted(label for label in classes if label_key(label) in PILE or LIKE_PILE.match(label_key(label))):
         collection.warnings.append(f'"{label}" lies among the known classes. If it is the pile, name it in pile.')
     for photo in collection.photos:
         photo.classes = tuple(sorted({name for label in photo.classes for name in classes[label]}))

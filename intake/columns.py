@@ -27,7 +27,16 @@ SITES = [
 ]
 EVENTS = [{"event", "eventid", "sequenceid", "seqid", "burst", "burstid"}]
 IMAGE_WORDS = re.compile(r"image|img|photo|foto|picture|file|path|media|bild|^id$|^name$|^nr$|^no$|^number$|^objectid$")
-LABEL_WORDS = re.compile(r"species(?!count|number)|taxon$|label$")
+FOLDERS = {"folder", "foldername", "folderpath", "subfolder", "directory", "dir", "relativepath"}
+ROW_NUMBERS = {"id", "no", "nr", "number"}
+# In Darwin Core, an event is a haul or a day's collecting, of many organisms.
+OCCURRENCES = {"occurrenceid", "catalognumber", "basisofrecord"}
+TAXONOMIC_CLASSES = {"", "aves", "mammalia", "reptilia", "amphibia", "insecta", "arachnida", "actinopterygii"}
+LABEL_WORDS = re.compile(r"species|taxon$|label$")
+NOT_LABELS = re.compile(
+    r"^(age|size)(class|category)|^(sub|n|num|numberof)species|species(count|number|confidence|score|note|comment)"
+)
+NO_SITE = re.compile(rf"-?\d+\.\d+[ ,]+-?\d+\.\d+|{LINK.pattern}")
 OTHER_WORDS = re.compile(r"note|comment|remark|date|time|observer|author|grapher|folder|path|split|^set$|id$|url")
 LINK_WORDS = re.compile(r"image|photo|picture|media|^identifier$|accessuri")
 NUMBERS = re.compile(r"[-+\d\s.,:/TZ]*")
@@ -152,15 +161,34 @@ def image_columns(table: Table, locator: Locator, choice: str | None) -> list[in
 def named_label_column(table: Table, images: Collection[int]) -> int | None:
     """Return the column whose name says that it holds the labels."""
     ranks = table.named({"class"}) if table.named({"phylum", "order", "family"}) else []
+    ranks += [c for c in table.named({"class"}) if TAXONOMIC_CLASSES.issuperset(map(label_key, table.cells(c)))]
+    apart = {*images, *ranks, *(column for column, key in enumerate(table.keys) if NOT_LABELS.search(key))}
     by_words = [column for column, key in enumerate(table.keys) if LABEL_WORDS.search(key)]
-    for columns in (*map(table.named, LABELS), by_words):
-        found = [c for c in columns if c not in images and c not in ranks and any(table.cells(c))]
-        # Two columns that group the rows alike, such as Latin and English names, leave nothing to choose.
-        if len({_grouping(table.cells(column)) for column in found}) > 1:
-            raise unclear(table, "the labels", found, "label_column")
-        if found:
-            return found[0]
-    return None
+    groups = [
+        [c for c in columns if c not in apart and any(table.cells(c))]
+        for columns in (*map(table.named, LABELS), by_words)
+    ]
+    if not (found := next(filter(None, groups), None)):
+        return None
+    # Two columns that group the rows alike, such as Latin and English names, leave nothing to choose.
+    grouping = _grouping(table.cells(found[0]))
+    if any(_grouping(table.cells(column)) != grouping for column in found[1:]):
+        raise unclear(table, "the labels", found, "label_column")
+    # But names go before their codes, which do not say which is the pile.
+    in_words = (c for group in groups for c in group if not all(map(NUMBERS.fullmatch, table.cells(c))))
+    return next((column for column in in_words if _grouping(table.cells(column)) == grouping), found[0])
+
+
+def site_column(table: Table, choice: str | None) -> int | None:
+    """A `location` may be a form's coordinates or the file's address, which differ for every photo."""
+    if choice:
+        return table.find(choice, [])
+    named = (column for names in SITES for column in table.named(names))
+    return next((column for column in named if not any(map(NO_SITE.match, table.cells(column)))), None)
+
+
+def event_column(table: Table, choice: str | None) -> int | None:
+    return table.find(choice, [names - {"eventid"} for names in EVENTS] if table.named(OCCURRENCES) else EVENTS)
 
 
 def possible_label_columns(table: Table, images: Collection[int]) -> list[int]:

@@ -1,6 +1,7 @@
 """Hands each table and export of a source to its reader."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from novum.intake.sheets import Sheet, read_document, read_sheets
 from novum.intake.tables import read_tables
 
 DESCRIPTORS = ("datapackage.json", "meta.xml", "eml.xml")
+PROSE = re.compile(r"read[ _-]?me|licen[cs]e|citation|rights|^notes\.")
 MOST_TEXT_FILES = 20  # More are one for each image, and no tables.
 
 
@@ -33,7 +35,7 @@ def read_documents(
                 reading.used.add(member)
             elif member.name.endswith(".json"):
                 _read_json(reading, member, locator, limits)
-            elif not member.name.endswith(".txt") or texts <= MOST_TEXT_FILES:
+            elif not member.name.endswith(".txt") or (texts <= MOST_TEXT_FILES and not PROSE.search(member.name)):
                 folders[member.folder] += read_sheets(member, limits)
         except UnreadableFile as error:
             if member.name.endswith(".txt"):
@@ -69,7 +71,7 @@ def _read_json(reading: Reading, member: Member, locator: Locator, limits: Limit
     if "categories" in document:
         with _standard(member.path, "COCO"):
             read_coco(reading, member, document, locator, limits)
-    else:
+    elif b'"detections"' in words:
         with _standard(member.path, "MegaDetector output"):
             read_detections(reading, member, document, locator)
 

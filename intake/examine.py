@@ -8,11 +8,10 @@ from novum.intake.errors import UnreadableFile
 from novum.intake.events import add_events, add_sites
 from novum.intake.exif import Shot, read_shot
 from novum.intake.formats import other_kind
-from novum.intake.images import decode, opened
+from novum.intake.images import HEAD_BYTES, decode, opened
 from novum.intake.limits import Limits
 from novum.intake.members import Member
 
-HEAD_BYTES = 2**17
 SMALL_SOURCE_BYTES = 2**28  # Up to here, reading every file to its end takes a second or two.
 ENDS = {"JPEG": b"\xff\xd9", "MPO": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82", "GIF": b";"}
 

@@ -54,17 +54,20 @@ def make_photos(
 
 def _parts(frame: Photo, said: Sequence[Claim], found: Sequence[Claim], pile: Container[str]) -> list[Photo]:
     frame = _with_claims(frame, [claim for claim in said if not claim.box], pile)
+    animals = tuple(name for name in frame.classes if label_key(name) not in NO_ANIMAL)
     if not any(claim.box for claim in said):
+        seen = [claim.box for claim in found if not claim.label]
+        if (animals or seen) and not any(seen):
+            return [frame]  # The animal fills the frame, or a person named one that the detector missed.
         if not any(claim.box for claim in found):
-            # A detector that saw no animal does not overrule a person who named one.
             return [frame if frame.filed_as == "known" else _with_claims(frame, found, pile)]
         said = found
     boxes: dict[Box, list[Claim]] = defaultdict(list)
     for claim in said:
         if claim.box:
             boxes[claim.box].append(claim)
-    animals = tuple(name for name in frame.classes if label_key(name) not in NO_ANIMAL) or frame.classes
-    return [_with_claims(replace(frame, box=box, classes=animals), boxes[box], pile) for box in sorted(boxes)]
+    classes = animals or frame.classes
+    return [_with_claims(replace(frame, box=box, classes=classes), boxes[box], pile) for box in sorted(boxes)]
 
 
 def _with_claims(photo: Photo, claims: Sequence[Claim], pile: Container[str]) -> Photo:

@@ -17,6 +17,7 @@ from novum.intake.limits import Limits
 # Listed, since some of Pillow's other readers start outside programs. JPEG covers MPO.
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
 GROUND = "white"
+HEAD_BYTES = 2**17
 SIDEWAYS = (5, 6, 7, 8)
 
 pillow_heif.register_heif_opener()
@@ -40,6 +41,11 @@ def decode_boxes(content: bytes, boxes: Sequence[Box], size: int, limits: Limits
         ImageOps.exif_transpose(image, in_place=True)
         frame = _as_rgb(image)
         return [np.asarray(frame.resize((size, size), box=box.square(*frame.size))) for box in boxes]
+
+
+def orientation(image: Image.Image) -> int:
+    """Return the EXIF orientation in the header. getexif() alone would decode a whole PNG to look behind it."""
+    return image.getexif().get(ExifTags.Base.Orientation, 1) if "exif" in image.info or image.format == "TIFF" else 1
 
 
 def upright_size(image: Image.Image) -> tuple[int, int]:

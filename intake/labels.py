@@ -8,9 +8,16 @@ from unicodedata import normalize
 
 UNLABELLED = {"unlabelled", "unlabeled"}
 PILE = {
-    *("novel", "unknown", "unknowns", "unidentified", "unidentifiable", "unid", "undetermined", "indet", "indet."),
-    *("unsure", "unclassified", "unsorted", "?", "unknown species", "unknown animal", "unidentified animal"),
+    lead + name.replace(" ", space)
+    for name in (
+        *("novel", "unknown", "unknowns", "unidentified", "unidentifiable", "unid", "undetermined", "indet", "indet."),
+        *("unsure", "unclassified", "unsorted", "?", "not identified", "to identify"),
+        *(f"{un} {what}" for un in ("unknown", "unidentified") for what in ("species", "sp", "sp.", "spp.", "animal")),
+    )
+    for lead in ("", "_")
+    for space in " _-"
 }
+LIKE_PILE = re.compile(r"[\W\d_]*(unknown|unid(?![a-df-z])|undetermined|indet\b)")
 HUMAN = {"human", "humans", "person", "people", "homo sapiens"}
 NO_ANIMAL = {"blank", "empty", "vehicle", *HUMAN}
 # How R, pandas and spreadsheets write an empty cell.
@@ -19,7 +26,11 @@ MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "-", "–", "—", "#
 MOST_LISTED = 3
 JOINER = re.compile(r"[+;|,&/]| and ")
 GENUS = re.compile(r"([a-z]+)(?: spp?\.?)?")
-SPECIES = re.compile(r"([A-Z][a-z]+)[ _][a-z]{2,}(?:a|ae|i|o|[aeinou]s|um|[eo]r|[aeinoy]x)(?: [a-z]+)?")
+# A Latin epithet by its ending: Wolf spider and Monarch larva are no species of Wolf and Monarch.
+SPECIES = re.compile(
+    r"([A-Z][a-z]+)[ _](?!(?:larvae?|pupae?|imago|chrysalis|(?:fe)?males|juveniles|fa?eces|species)\b)"
+    r"[a-z]{2,}(?:a|ae|i|o|[aeinou]s|um|or|[bfgs]er|aster|[aeinoy]x)(?: [a-z]+)?"
+)
 INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\xad"))
 
 

@@ -1,13 +1,17 @@
 """Reads given labels from the folders in which files lie."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from novum.intake.labels import UNLABELLED, label_key
 from novum.intake.photo import FiledAs
 
 SECTIONS: dict[str, FiledAs] = {"known": "known", "novel": "novel", **dict.fromkeys(UNLABELLED, "unlabelled")}
+HOLDERS = {
+    *("identified", "labelled", "labeled", "classified", "determined", "sorted", "classes", "species", "reference"),
+    *("train", "training", "val", "valid", "validation", "test"),
+}
 SYSTEM_NAMES = {
     *("__macosx", ".ds_store", "thumbs.db", "desktop.ini", ".git", ".trashes", ".spotlight-v100", ".fseventsd"),
     *(".thumbnails", "@eadir", "$recycle.bin", "system volume information"),
@@ -31,7 +35,12 @@ def is_system_file(path: str) -> bool:
     return any(part in SYSTEM_NAMES or part.startswith(SYSTEM_STARTS) for part in path.casefold().split("/"))
 
 
-def file_plain(folders: Folders) -> list[Filing] | None:
+def like_classes(names: Iterable[str]) -> bool:
+    """Say whether folders may be classes. Those of cameras, cards and days are numbered."""
+    return sum(not any(map(str.isdigit, name)) for name in set(names) - {""}) > 1
+
+
+def file_plain(folders: Folders, pile: Container[str]) -> list[Filing] | None:
     """File `known/<class>/`, `novel/` and `unlabelled/` under any wrapping folders, if there is a `known/`."""
     found: dict[int, Counter[FiledAs]] = defaultdict(Counter)
     for parts in folders:
@@ -43,14 +52,14 @@ def file_plain(folders: Folders) -> list[Filing] | None:
     if not depths:
         return None
     depth = max(depths, key=lambda depth: (len(found[depth]), found[depth].total(), -depth))
-    return [
-        _file(SECTIONS.get(label_key(parts[depth])) if len(parts) > depth else None, parts[depth + 1 :])
-        for parts in folders
-    ]
+    return [_file(_section(parts, depth, pile), parts[depth + 1 :]) for parts in folders]
 
 
-def file_beside_pile(folders: Folders, pile: Container[str]) -> list[Filing] | None:
-    """File class folders that lie beside a folder of the pile or of unlabelled images, if there is one."""
+def file_beside_pile(folders: Folders, photos: Folders, pile: Container[str]) -> list[Filing] | None:
+    """File class folders that lie beside a folder of the pile or of unlabelled images, if there is one.
+
+    `photos` are those of the `folders` whose files may be images.
+    """
     names = defaultdict(set)
     for parts in folders:
         for depth, part in enumerate(parts):
@@ -59,24 +68,34 @@ def file_beside_pile(folders: Folders, pile: Container[str]) -> list[Filing] | N
     if not depths:
         return None
     depth = next((depth for depth in depths if len(names[depth]) > 1), depths[0])
-    filings = []
-    for parts in folders:
-        name = label_key(parts[depth]) if len(parts) > depth else ""
-        section: FiledAs = "novel" if name in pile else "unlabelled" if name in UNLABELLED else "known"
-        filings.append(_file(section, parts[depth:]))
-    return filings
+    if depth and sum(0 < len(parts) <= depth for parts in photos) > len(photos) / 2:
+        return None  # It lies inside a class.
+    known = [parts[depth:] for parts in photos if len(parts) > depth and not _section(parts, depth, pile)]
+    start = depth + _hold_classes(known)
+    return [_file(_section(parts, depth, pile) or "known", parts[start:]) for parts in folders]
 
 
-def file_section(folders: Folders, section: FiledAs) -> list[Filing]:
+def file_section(folders: Folders, photos: Folders, section: FiledAs) -> list[Filing]:
     """File the members of an archive that holds one section alone: class folders, or the pile."""
     # Folders that every file shares are wrapping, unless the last of them is the only class.
-    inner = [parts for parts in folders if parts]
+    inner = [parts for parts in photos if parts]
     depth = 0
     while len({parts[depth] for parts in inner}) == 1 and (deeper := [p for p in inner if len(p) > depth + 1]):
         if len(deeper) < len(inner) / 2:
             break
         inner, depth = deeper, depth + 1
     return [_file(section, parts[depth:]) for parts in folders]
+
+
+def _section(parts: Sequence[str], depth: int, pile: Container[str]) -> FiledAs | None:
+    name = label_key(parts[depth]) if len(parts) > depth else ""
+    return SECTIONS.get(name) or ("novel" if name in pile else None)
+
+
+def _hold_classes(known: Folders) -> bool:
+    """Say whether the folders beside the pile hold the classes, as `identified/` does, and are not classes."""
+    names, below = {label_key(parts[0]) for parts in known}, [parts[1] for parts in known if len(parts) > 1]
+    return bool(below) and (names <= HOLDERS or (len(names) == 1 and len(below) == len(known) and like_classes(below)))
 
 
 def _file(section: FiledAs | None, below: Sequence[str]) -> Filing:

@@ -14,6 +14,7 @@ from novum.intake.members import Member, clean_path
 LINK = re.compile(r"(https?|ftp|s3|gs)://", re.IGNORECASE)
 DEEPEST = 8
 EXACT = DEEPEST + 1
+BETWEEN_NAMES = re.compile(rf"({'|'.join(map(re.escape, IMAGE_SUFFIXES))})\s*[;,|\n]\s*", re.IGNORECASE)
 NUMBER = re.compile(r"0*(\d+)(?:\.0)?")
 
 type Matches = Sequence[Member]
@@ -53,9 +54,21 @@ class Locator:
         ]
 
     def knows(self, cell: str) -> bool:
-        """Say quickly whether any file has the name that ends the cell."""
-        name = cell.strip("\"'").replace("\\", "/").rpartition("/")[2].casefold()
-        return bool(name) and not LINK.match(cell) and any(known in self._endings for known in _spellings(name))
+        """Say quickly whether any file has a name that the cell holds."""
+        names = (_last_part(path.strip("\"'")) for path in paths_in(cell) if not LINK.match(path))
+        return any(known in self._endings for name in names if name for known in _spellings(name))
+
+    def completed(self, cells: Sequence[str], folders: Sequence[str]) -> Sequence[str]:
+        """Put each row's folder before its bare name, if these are the folders in which the files lie."""
+        parents = {_last_part(member.folder) for member in self.members} - {""}
+        names = [_last_part(folder.rstrip("/\\")) for folder in folders]
+        if parents.isdisjoint(names):
+            return cells
+        higher = self._folders - parents
+        return [
+            f"{folder}/{cell}" if cell and name and name not in higher and not {"/", "\\"} & set(cell) else cell
+            for cell, folder, name in zip(cells, folders, names, strict=True)
+        ]
 
     def _exact(self, path: str, folder: str) -> Matches:
         return self._paths.get(posixpath.normpath(posixpath.join(folder, path)), ())
@@ -75,7 +88,7 @@ class Locator:
                 parts[-fit - 1] in self._folders or theirs[0] in named or _siblings(parts[-fit - 1], *theirs)
             ):
                 return 0, ()  # The row's folder and the file's are two different ones.
-        keys = (hint.casefold().replace("\\", "/").rstrip("/").rpartition("/")[2] for hint in hints if not above)
+        keys = (_last_part(hint.rstrip("/\\")) for hint in hints if not above)
         pointed = [set(self._in_folder[key, name]) for key in keys if key in self._folders]
         if (pointed := [files for files in pointed if files]) and len(agreed := set.intersection(*pointed)) == 1:
             return fit + 1, list(agreed)
@@ -116,6 +129,15 @@ class Locator:
                 for name in _names(member):
                     files[folder, name].append(member)
         return files
+
+
+def paths_in(cell: str) -> list[str]:
+    """Split a cell such as `a.jpg | b.jpg`."""
+    return [path for path in BETWEEN_NAMES.sub("\\1\0", cell).split("\0") if path]
+
+
+def _last_part(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2].casefold()
 
 
 def _best(fits: dict[str, int]) -> int:

@@ -48,12 +48,14 @@ class Reading:
         self, table: Member, cells: Sequence[str], locator: Locator, hints: Sequence[Sequence[str]] = ()
     ) -> Iterator[tuple[int, Member]]:
         """Yield the number and the file of each row that has one, and keep count of the others."""
-        for row, (cell, found) in enumerate(zip(cells, locator.locate(cells, table.folder, hints), strict=True)):
+        matches = list(zip(cells, locator.locate(cells, table.folder, hints), strict=True))
+        for cell, found in matches:
             if len(found) > 1:
                 raise UnreadableSource(
                     f"{cell} in {table.path} may be {found[0].path} or {found[1].path}: write the folder into "
                     "the cell, or into a column of its own, or choose another image_column."
                 )
+        for row, (cell, found) in enumerate(matches):
             if found:
                 yield row, found[0]
             elif LINK.match(cell):

@@ -1,45 +1,88 @@
 """Reads tables that name images: a user's own, and those of EcoTaxa, ODK Central and KoboToolbox."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from novum.intake import columns
 from novum.intake.choices import NONE, Choices
-from novum.intake.columns import Table
+from novum.intake.columns import NUMBERS, Table
 from novum.intake.errors import UnreadableSource
 from novum.intake.formats import IMAGE_SUFFIXES
-from novum.intake.labels import MISSING, PILE, label_key
-from novum.intake.locator import Locator
+from novum.intake.labels import MISSING, NO_ANIMAL, PILE, label_key
+from novum.intake.layout import like_classes
+from novum.intake.locator import Locator, paths_in
 from novum.intake.reading import Claim, Filed, Reading
 from novum.intake.sheets import Sheet
 
 TOOLS = {"imgfilename": "EcoTaxa", "parentkey": "ODK Central", "submitterid": "ODK Central"}
 TOOLS |= dict.fromkeys(["submissiontime", "submissionuuid"], "KoboToolbox")
+OPTIONS = ("image_column", "label_column", "site_column", "event_column")
+
+type Found = list[tuple[Table, list[int]]]
+"""Tables, each with its columns of images."""
 
 
 def read_tables(reading: Reading, sheets: Sequence[Sheet], locator: Locator, choices: Choices, filed: Filed) -> None:
+    needed = filed != "surely" or any(getattr(choices, option) not in (None, NONE) for option in OPTIONS)
+    photos = [member for member in locator.members if member.name.endswith(IMAGE_SUFFIXES)]
+    if filed == "no" and like_classes(photo.folder.rpartition("/")[2] for photo in photos):
+        filed = "perhaps"
     found = []
     for sheet in sheets:
-        table = columns.find_table(sheet, locator, choices)
-        if table and (images := columns.image_columns(table, locator, choices.image_column)):
-            found.append((table, images))
-        elif links := columns.count_links(sheet):
-            reading.links += links
-            reading.note(sheet.member, len(sheet.rows) - 1, sheet.name)
+        with _warning_unless(needed, reading, sheet):
+            table = columns.find_table(sheet, locator, choices)
+            if table and (images := columns.image_columns(table, locator, choices.image_column)):
+                found.append((table, images))
+            elif links := columns.count_links(sheet):
+                reading.links += links
+                reading.note(sheet.member, len(sheet.rows) - 1, sheet.name)
+    if not choices.image_column:
+        found = _without_lists(reading, found, len(photos), filed)
     _check_choices(choices, [table for table, _ in found], sheets)
     for (table, images), label in zip(found, _label_columns(found, choices, filed), strict=True):
-        _read(reading, table, images, label, locator, choices)
+        with _warning_unless(needed, reading, table.sheet):
+            _read(reading, table, images, label, locator, choices)
+
+
+@contextmanager
+def _warning_unless(needed: bool, reading: Reading, sheet: Sheet) -> Iterator[None]:
+    """A table that gives no labels, and that no option asks for, must not stop a job."""
+    try:
+        yield
+    except UnreadableSource as error:
+        if needed:
+            raise
+        reading.warnings.append(f"{sheet.name} was not used: {error}")
+
+
+def _without_lists(reading: Reading, found: Found, photos: int, filed: Filed) -> Found:
+    """Leave out lists of species or sites, whose row numbers match files such as 12.jpg by chance."""
+
+    def numbered(table: Table, images: list[int]) -> bool:
+        return table.keys[images[0]] in columns.ROW_NUMBERS and all(map(NUMBERS.fullmatch, table.cells(images[0])))
+
+    labelled = any(not numbered(*pair) and pair[0].find(None, columns.LABELS) is not None for pair in found)
+    kept = []
+    for table, images in found:
+        if numbered(table, images) and (labelled or (filed != "no" and len(table.rows) <= photos / 2)):
+            reading.warnings.append(
+                f'{table.sheet.name} was not used. If "{table.header[images[0]]}" names images, set image_column.'
+            )
+        else:
+            kept.append((table, images))
+    return kept
 
 
 def _check_choices(choices: Choices, tables: Sequence[Table], sheets: Sequence[Sheet]) -> None:
-    for option in ("image_column", "label_column", "site_column", "event_column"):
+    for option in OPTIONS:
         name = getattr(choices, option)
         if sheets and name and name != NONE and not any(table.chosen(name) for table in tables):
             there = ", ".join(tables[0].header[:40]) if tables else ", ".join(next(iter(sheets[0].rows), [])[:40])
             raise UnreadableSource(f'{option} is "{name}", and no table of images has that column. There are: {there}.')
 
 
-def _label_columns(found: Sequence[tuple[Table, list[int]]], choices: Choices, filed: Filed) -> list[int | None]:
+def _label_columns(found: Found, choices: Choices, filed: Filed) -> list[int | None]:
     if choices.label_column or filed == "surely":
         return [table.find(choices.label_column, []) for table, _ in found]
     named = [columns.named_label_column(table, images) for table, images in found]
@@ -60,26 +103,21 @@ def _label_columns(found: Sequence[tuple[Table, list[int]]], choices: Choices, f
 def _read(
     reading: Reading, table: Table, images: list[int], label: int | None, locator: Locator, choices: Choices
 ) -> None:
-    site, event = table.find(choices.site_column, columns.SITES), table.find(choices.event_column, columns.EVENTS)
-    roles = {"label_column": label, "site_column": site, "event_column": event}
-    names = {role: table.header[column] for role, column in roles.items() if column is not None}
+    site, event = columns.site_column(table, choices.site_column), columns.event_column(table, choices.event_column)
     member = table.sheet.member
-    reading.note(member, len(table.rows), table.sheet.name, image_columns=[table.header[c] for c in images], **names)
-    if label is not None:
-        reading.layout = next((TOOLS[key] for key in table.keys if key in TOOLS), reading.layout or "table")
-
     # `site` and `event` reach the result under these very names.
     apart = {*images, label, *(c for c in (site, event) if c is not None and table.header[c] in ("site", "event"))}
     others = [column for column in range(len(table.header)) if column not in apart]
-    pointing = [c for c in others if c == site or not all(map(columns.NUMBERS.fullmatch, table.cells(c)))]
+    pointing = [c for c in others if c == site or not all(map(NUMBERS.fullmatch, table.cells(c)))]
     hints = [[row[column] for column in pointing] for row in table.rows]
     labels, sites, events = _labels(table, label), _values(table, site), _values(table, event)
     _check_rows(reading, table, images[0], labels)
     all_sites = {name.casefold() for name in sites} - PILE - {""}
     claims = defaultdict(list)
     for image in images:
-        for row, file in reading.join(member, _values(table, image), locator, hints):
-            cell = table.rows[row][image]
+        rows, cells = _paths(table, image, locator)
+        for number, file in reading.join(member, cells, locator, [hints[row] for row in rows]):
+            row, cell = rows[number], cells[number]
             lies_at = all_sites.intersection(file.folder.casefold().split("/"))
             if lies_at and sites[row] and sites[row].casefold() not in lies_at and not {"/", "\\"} & set(cell):
                 # The row's own file is missing, and this is another camera's namesake.
@@ -96,6 +134,23 @@ def _read(
                 c for c in said if c.columns.get("object_id", "").casefold() == file.name.rpartition(".")[0]
             ] or said
         reading.claims += said
+
+    roles = {"label_column": label, "site_column": site, "event_column": event}
+    names = {role: table.header[column] for role, column in roles.items() if column is not None}
+    reading.note(member, len(table.rows), table.sheet.name, image_columns=[table.header[c] for c in images], **names)
+    if label is not None:
+        reading.layout = next((TOOLS[key] for key in table.keys if key in TOOLS), reading.layout or "table")
+
+
+def _paths(table: Table, image: int, locator: Locator) -> tuple[list[int], Sequence[str]]:
+    """Return the row of each path in a column, and the paths, with their folders if another column holds those."""
+    named = [(row, path) for row, cell in enumerate(_values(table, image)) for path in paths_in(cell)]
+    rows, paths = [row for row, _ in named], [path for _, path in named]
+    folders = [table.cells(column) for column in table.named(columns.FOLDERS) if column != image]
+    if not folders:
+        return rows, paths
+    finest = max(folders, key=lambda cells: len(set(cells)))
+    return rows, locator.completed(paths, [finest[row] for row in rows])
 
 
 def _check_rows(reading: Reading, table: Table, image: int, labels: Sequence[str]) -> None:
@@ -122,7 +177,10 @@ def _labels(table: Table, column: int | None) -> list[str]:
     if column is None or table.keys[column] != "species" or not (genus := table.named({"genus"})):
         return labels
     # Beside a genus, `species` may hold the epithet alone, and Parus major is not Dendrocopos major.
+    whole = PILE | NO_ANIMAL
     return [
-        label if " " in label or label.casefold().startswith(above.casefold()) else f"{above} {label}".strip()
+        label
+        if " " in label or label_key(label) in whole or label.casefold().startswith(above.casefold())
+        else f"{above} {label}".strip()
         for above, label in zip(_values(table, genus[0]), labels, strict=True)
     ]

@@ -340,3 +340,144 @@ def test_real_exports_read_rightly(shared, export, choices, expected):
     report = read(shared / "inputs/exports" / export, **choices)[1]
     report["sizes"] = sorted(report["classes"].values())
     assert {key: report[key] for key in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("paths", "expected"),
+    [
+        ("known/fox/1.png known/owl/2.png unknown/3.png", ["fox", "owl", "novel"]),
+        ("identified/fox/1.png identified/owl/2.png unidentified/3.png", ["fox", "owl", "novel"]),
+        ("w/train/fox/1.png w/train/owl/2.png w/unlabelled/3.png", ["fox", "owl", None]),
+        ("fox/day1/1.png fox/day2/2.png unknown/3.png", ["fox", "fox", "novel"]),
+        ("_Unknown_species/1.png fox/2.png", ["novel", "fox"]),
+    ],
+)
+def test_known_classes_may_share_a_folder_beside_the_pile(paths, expected):
+    assert labels(images(paths)) == expected
+
+
+def test_a_pile_inside_one_class_costs_the_others_no_photo():
+    files = images("fox/1.png owl/2.png owl/unknown/3.png")
+    assert "set pile" in read(files)[1]["problem"]
+    assert labels(files, pile="unknown") == ["fox", "owl", "novel"]
+
+
+def test_other_files_make_no_class_of_a_wrapping_folder():
+    files = images("photos/fox/1.png photos/owl/2.png") | {"raw/1.cr2": b"", "videos/1.mp4": b""}
+    assert labels(files, pile="none")[:2] == ["fox", "owl"]
+
+
+@pytest.mark.parametrize("wrap", ["", "known/"])
+@pytest.mark.parametrize(
+    "stray",
+    [
+        {"README.txt": b"Photos by Ann, 2024\n3.png, is blurred\nhttps://example.org\n"},
+        {"species.csv": b"id,species\n1,Hare\n2,Stoat\n"},
+        {"sites.csv": b"no,habitat\n2,wood\n3,pond\n"},
+        {"old.json": as_coco([("other.png", "hare", None)])},
+        {"gallery.json": b'{"images": [{"file_name": "3.png", "caption": "An owl"}]}'},
+    ],
+    ids=lambda stray: next(iter(stray)),
+)
+def test_a_stray_document_changes_no_label(wrap, stray):
+    photos, report = read(images(f"{wrap}fox/1.png {wrap}owl/1.png {wrap}owl/2.png novel/3.png") | stray)
+    assert sorted(photo.given_label for photo in photos if not photo.skipped) == ["fox", "novel", "owl", "owl"]
+    assert (report["problem"], report["links"]) == (None, 0)
+
+
+def test_a_list_of_species_beside_the_labels_labels_no_numbered_photo():
+    tables = {"labels.csv": b"file,species\n1.png,fox\n2.png,owl\n", "species.csv": b"id,species\n1,owl\n2,fox\n"}
+    assert labels(images("1.png 2.png") | tables)[:2] == ["fox", "owl"]
+
+
+def test_downloads_named_after_their_observations_take_their_labels():
+    table = (
+        "id,image_url,species_guess,scientific_name\n11,https://i/1.jpg,heron,Ardea alba\n12,https://i/2.jpg,,Pica\n"
+    )
+    assert labelled("11.jpg 12.jpg", table) == ["Ardea alba", "Pica"]
+
+
+def test_a_table_that_cannot_be_joined_does_not_stop_the_plain_layout():
+    photos, report = read(images("known/fox/a.png known/owl/a.png") | {"t.csv": b"file,weather\na.png,rain\n"})
+    assert [photo.given_label for photo in photos] == ["fox", "owl", None]
+    assert "may be known/fox/a.png or" in report["warnings"][0]
+
+
+def test_class_folders_are_not_given_up_in_silence():
+    files = images("fox/a.png owl/b.png")
+    results = {"md.json": json.dumps({"images": [{"file": "a.png", "detections": []}]}).encode()}
+    assert "set pile" in read(files | results)[1]["problem"]
+    assert read(images("cam1/a.png cam2/b.png") | results)[1]["problem"] is None
+    with pytest.raises(UnreadableSource, match="set label_column"):
+        read(files | {"t.csv": b"file,weather\na.png,rain\nb.png,sun\n"})
+
+
+def test_a_photo_with_no_row_keeps_a_class_folder_that_the_table_bears_out():
+    paths = "fox/a.png fox/b.png fox/c.png owl/d.png unknown/e.png"
+    assert labelled(paths, "file,species\na.png,fox\nb.png,\n") == ["fox", None, "fox", "owl", "novel"]
+    assert labelled("north/a.png north/b.png unknown/c.png", "file,species\na.png,fox\n") == ["fox", None, "novel"]
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("file,label,species\na.png,0,fox\nb.png,1,unknown\n", ["fox", "novel"]),
+        ("file,class,common name\na.png,Aves,owl\nb.png,Aves,jay\n", ["owl", "jay"]),
+        ("file,class,species\na.png,Aves,owl\nb.png,Aves,jay\n", ["owl", "jay"]),
+        ("file,age-class,common name\na.png,adult,owl\nb.png,adult,jay\n", ["owl", "jay"]),
+        ("file,animal,species confidence\na.png,owl,0.9\nb.png,jay,0.8\n", ["owl", "jay"]),
+        ("file,genus,species\na.png,Parus,unknown\nb.png,NA,blank\n", ["novel", "blank"]),
+        ("file,species\na.png,Unknown sp.\nb.png,not identified\n", ["novel", "novel"]),
+        ("file,species\na.png,Wolf\nb.png,Wolf spider\n", ["Wolf", "Wolf spider"]),
+        ("file,species\na.png,Monarch\nb.png,Monarch larva\n", ["Monarch", "Monarch larva"]),
+        ("associatedMedia,species\na.png | b.png,fox\n", ["fox", "fox"]),
+        ('photos,species\n"D:\\p\\a.png, D:\\p\\b.png",fox\n', ["fox", "fox"]),
+    ],
+)
+def test_the_label_is_the_one_that_a_person_would_read(table, expected):
+    assert labelled("a.png b.png", table) == expected
+
+
+def test_a_class_that_sounds_like_the_pile_is_named():
+    assert "name it in pile" in read(images("a.png") | {"t.csv": b"file,label\na.png,Unknown bird\n"})[1]["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("paths", "table", "expected"),
+    [
+        ("n/may/1.png s/may/1.png", "File,RelativePath,Species\n1.png,s\\may,owl\n1.png,n\\may,fox\n", ["fox", "owl"]),
+        ("n/1.png s/2.png", "file,folder,label\n1.png,s,owl\n2.png,s,fox\n", [None, "fox"]),
+        ("1/a.png 2/a.png", "file,folder,label\na.png,2,owl\na.png,1,fox\n", ["fox", "owl"]),
+        ("all/1.png all/2.png", "file,folder,label\n1.png,cam1,owl\n2.png,cam2,fox\n", ["owl", "fox"]),
+    ],
+)
+def test_a_column_of_folders_completes_the_names(paths, table, expected):
+    assert labelled(paths, table) == expected
+
+
+def test_a_collecting_event_is_no_burst_and_a_position_is_no_site():
+    rows = "".join(f"{n}.png,unknown,haul{n // 2},NHM{n},-31.9{n} 115.8 0 5\n" for n in range(4))
+    table = f"file,scientificName,eventID,catalogNumber,location\n{rows}".encode()
+    photos, report = read(images("0.png 1.png 2.png 3.png") | {"t.csv": table})
+    assert (report["sites"], report["events"], evidence(photos)) == (0, 0, [0, 1, 2, 3])
+
+
+def test_a_detector_that_saw_only_a_person_does_not_overrule_a_named_animal():
+    person = {"category": "2", "conf": 0.9, "bbox": [0.1, 0.1, 0.2, 0.2]}
+    close_up = {"category": "1", "conf": 0.9, "bbox": [0, 0, 1, 1]}
+    frames = {"a.png": [person], "b.png": [person, close_up], "c.png": [person]}
+    results = json.dumps({"images": [{"file": name, "detections": boxes} for name, boxes in frames.items()]})
+    photos, _ = read(images("fox/a.png unknown/b.png unknown/c.png") | {"md.json": results.encode()})
+    assert [(p.given_label, p.human) for p in photos] == [("fox", True), ("novel", True), ("human", True)]
+
+
+@pytest.mark.parametrize("orientation", [5, 6, 7, 8])
+def test_a_coco_box_drawn_on_the_stored_frame_is_turned_with_it(orientation):
+    frame, exif = Image.new("RGB", (800, 400)), Image.Exif()
+    frame.paste("red", (500, 40, 660, 200))
+    exif[Base.Orientation] = orientation
+    content = encoded(frame, "JPEG", exif=exif)
+    coco = as_coco([("a.jpg", "fox", [500, 40, 160, 160])], width=800, height=400)
+    [photo], _ = read({"a.jpg": content, "coco.json": coco})
+    [crop] = decode_boxes(content, [photo.box], 32, LIMITS)
+    assert np.abs(crop.mean((0, 1)) - (255, 0, 0)).max() < 15

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from novum.intake.boxes import Box
 from novum.intake.errors import UnreadableFile
-from novum.intake.images import opened, upright_size
+from novum.intake.images import HEAD_BYTES, SIDEWAYS, opened, orientation, upright_size
 from novum.intake.limits import Limits
 from novum.intake.locator import Locator
 from novum.intake.members import Member
@@ -18,6 +19,10 @@ STRUCTURE = {"id", "file_name", "width", "height"}
 
 def read_coco(reading: Reading, member: Member, document: Mapping[str, Any], locator: Locator, limits: Limits) -> None:
     images = document["images"]
+    files = [as_text(image["file_name"]) for image in images]
+    if locator.members and not any(map(locator.knows, files)):
+        reading.warnings.append(f"{member.path} was not used: it names no image of the source.")
+        return
     reading.layout = "COCO Camera Traps"
     roles = {"label_column": "category_id", "site_column": "location", "event_column": "seq_id"}
     reading.note(member, len(images), image_columns=["file_name"], **roles)
@@ -25,7 +30,7 @@ def read_coco(reading: Reading, member: Member, document: Mapping[str, Any], loc
     annotations = defaultdict(list)
     for annotation in document.get("annotations", []):
         annotations[as_text(annotation["image_id"])].append(annotation)
-    for row, file in reading.join(member, [as_text(image["file_name"]) for image in images], locator):
+    for row, file in reading.join(member, files, locator):
         image = images[row]
         site, event = as_text(image.get("location")), as_text(image.get("seq_id"))
         carried = {as_text(key): as_text(value) for key, value in image.items() if key not in STRUCTURE}
@@ -47,4 +52,12 @@ def _box(annotation: Mapping[str, Any], image: Mapping[str, Any], file: Member, 
                 frame = upright_size(picture)
         except UnreadableFile:
             return None  # The file is skipped, with its reason, when it is examined.
-    return Box.within(annotation["bbox"], frame)
+        return Box.within(annotation["bbox"], frame)
+    if box := Box.within(annotation["bbox"], frame):
+        # A tool that ignores EXIF states the size of the frame as it is stored, and draws on that.
+        with suppress(UnreadableFile), opened(file.read(limits, HEAD_BYTES), limits) as picture:
+            if (turn := orientation(picture)) in SIDEWAYS:
+                width, height = upright_size(picture)
+                if (width - height) * (frame[0] - frame[1]) < 0:
+                    return box.turned(turn)
+    return box
