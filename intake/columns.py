@@ -36,6 +36,8 @@ LABEL_WORDS = re.compile(r"species|taxon$|label$")
 NOT_LABELS = re.compile(
     r"^(age|size)(class|category)|^(sub|n|num|numberof)species|species(count|number|confidence|score|note|comment)"
 )
+SCENERY = re.compile(r"habitat|landscape|(?<!para)(?<!compo)site|quadrat|plot|label")
+YEAR = re.compile(r"\D\s(1[6-9]|20)\d\d\b")
 NO_SITE = re.compile(rf"-?\d+\.\d+[ ,]+-?\d+\.\d+|{LINK.pattern}")
 OTHER_WORDS = re.compile(r"note|comment|remark|date|time|observer|author|grapher|folder|path|split|^set$|id$|url")
 LINK_WORDS = re.compile(r"image|photo|picture|media|^identifier$|accessuri")
@@ -162,7 +164,11 @@ def named_label_column(table: Table, images: Collection[int]) -> int | None:
     """Return the column whose name says that it holds the labels."""
     ranks = table.named({"class"}) if table.named({"phylum", "order", "family"}) else []
     ranks += [c for c in table.named({"class"}) if TAXONOMIC_CLASSES.issuperset(map(label_key, table.cells(c)))]
-    apart = {*images, *ranks, *(column for column, key in enumerate(table.keys) if NOT_LABELS.search(key))}
+    # In a museum, the label is the slip that says where and when a specimen was collected.
+    slips = [
+        c for c in table.named({"label"}) if sum(map(bool, map(YEAR.search, table.cells(c)))) > len(table.rows) / 2
+    ]
+    apart = {*images, *ranks, *slips, *(column for column, key in enumerate(table.keys) if NOT_LABELS.search(key))}
     by_words = [column for column, key in enumerate(table.keys) if LABEL_WORDS.search(key)]
     groups = [
         [c for c in columns if c not in apart and any(table.cells(c))]
@@ -188,7 +194,11 @@ def site_column(table: Table, choice: str | None) -> int | None:
 
 
 def event_column(table: Table, choice: str | None) -> int | None:
-    return table.find(choice, [names - {"eventid"} for names in EVENTS] if table.named(OCCURRENCES) else EVENTS)
+    """Bursts are numbered. An `event` with a name, such as Moth night, is an outing."""
+    if choice:
+        return table.find(choice, [])
+    column = table.find(None, [names - {"eventid"} for names in EVENTS] if table.named(OCCURRENCES) else EVENTS)
+    return column if any(map(str.isdigit, "".join(set(table.cells(column))))) else None
 
 
 def possible_label_columns(table: Table, images: Collection[int]) -> list[int]:

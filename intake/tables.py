@@ -113,9 +113,11 @@ def _read(
     labels, sites, events = _labels(table, label), _values(table, site), _values(table, event)
     _check_rows(reading, table, images[0], labels)
     all_sites = {name.casefold() for name in sites} - PILE - {""}
+    scenery = {c for c in images if columns.SCENERY.search(table.keys[c]) and not choices.image_column}
     claims = defaultdict(list)
     for image in images:
         rows, cells = _paths(table, image, locator)
+        shows_label = image not in scenery or len(scenery) == len(images)
         for number, file in reading.join(member, cells, locator, [hints[row] for row in rows]):
             row, cell = rows[number], cells[number]
             lies_at = all_sites.intersection(file.folder.casefold().split("/"))
@@ -124,7 +126,7 @@ def _read(
                 reading.rows_without_image.append({"table": member.path, "cell": cell})
                 continue
             carried = {table.header[column]: table.rows[row][column] for column in others if table.rows[row][column]}
-            claims[file].append(Claim(file, labels[row], None, sites[row], events[row], carried))
+            claims[file].append(Claim(file, labels[row] if shows_label else "", None, sites[row], events[row], carried))
     for file, said in claims.items():
         if len({label_key(claim.label) for claim in said if claim.label}) > 1:
             disputed = list(dict.fromkeys(claim.label for claim in said if claim.label))
@@ -174,13 +176,20 @@ def _values(table: Table, column: int | None) -> list[str]:
 
 def _labels(table: Table, column: int | None) -> list[str]:
     labels = _values(table, column)
-    if column is None or table.keys[column] != "species" or not (genus := table.named({"genus"})):
+    if column is None:
         return labels
-    # Beside a genus, `species` may hold the epithet alone, and Parus major is not Dendrocopos major.
-    whole = PILE | NO_ANIMAL
-    return [
-        label
-        if " " in label or label_key(label) in whole or label.casefold().startswith(above.casefold())
-        else f"{above} {label}".strip()
-        for above, label in zip(_values(table, genus[0]), labels, strict=True)
-    ]
+    if table.keys[column] == "species" and (genus := table.named({"genus"})):
+        labels = list(map(_binomial, _values(table, genus[0]), labels, strict=True))
+    # A blank or a person has no Latin name, and is entered in the column of common names.
+    for other in {c for names in columns.LABELS for c in table.named(names)} - {column}:
+        cells = zip(labels, table.cells(other), strict=True)
+        labels = [label or (cell if label_key(cell) in NO_ANIMAL else "") for label, cell in cells]
+    return labels
+
+
+def _binomial(genus: str, species: str) -> str:
+    """Beside a genus, `species` may hold the epithet alone, and Parus major is not Dendrocopos major."""
+    key = label_key(species)
+    if " " in key or species == genus or key.startswith(f"{label_key(genus)}_") or key in PILE or key in NO_ANIMAL:
+        return species
+    return f"{genus} {species}".strip()

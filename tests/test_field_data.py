@@ -427,6 +427,10 @@ def test_a_photo_with_no_row_keeps_a_class_folder_that_the_table_bears_out():
         ("file,age-class,common name\na.png,adult,owl\nb.png,adult,jay\n", ["owl", "jay"]),
         ("file,animal,species confidence\na.png,owl,0.9\nb.png,jay,0.8\n", ["owl", "jay"]),
         ("file,genus,species\na.png,Parus,unknown\nb.png,NA,blank\n", ["novel", "blank"]),
+        ("file,genus,species\na.png,Meles,meles\nb.png,Pica,Pica_pica\n", ["Meles meles", "Pica_pica"]),
+        ("file,species,common name\na.png,,Human\nb.png,Pica,Magpie\n", ["Human", "Pica"]),
+        ("file,label,taxon\na.png,Kent 1902,Pieris\nb.png,Devon 1911,Pieris\n", ["Pieris", "Pieris"]),
+        ("species,photo,habitat photo\nfox,a.png,b.png\n", ["fox", None]),
         ("file,species\na.png,Unknown sp.\nb.png,not identified\n", ["novel", "novel"]),
         ("file,species\na.png,Wolf\nb.png,Wolf spider\n", ["Wolf", "Wolf spider"]),
         ("file,species\na.png,Monarch\nb.png,Monarch larva\n", ["Monarch", "Monarch larva"]),
@@ -460,6 +464,12 @@ def test_a_collecting_event_is_no_burst_and_a_position_is_no_site():
     table = f"file,scientificName,eventID,catalogNumber,location\n{rows}".encode()
     photos, report = read(images("0.png 1.png 2.png 3.png") | {"t.csv": table})
     assert (report["sites"], report["events"], evidence(photos)) == (0, 0, [0, 1, 2, 3])
+
+
+@pytest.mark.parametrize(("event", "groups"), [("Moth night", [0, 1, 2]), ("E17", [0, 0, 1])])
+def test_an_outing_is_no_burst(event, groups):
+    table = f"file,species,event\na.png,?,{event}\nb.png,?,{event}\nc.png,fox,Bioblitz\n".encode()
+    assert evidence(read(images("a.png b.png c.png") | {"t.csv": table})[0]) == groups
 
 
 def test_a_detector_that_saw_only_a_person_does_not_overrule_a_named_animal():
