@@ -29,6 +29,7 @@ type Role = Literal["archive", "known", "novel"]
 
 DOCUMENTS = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".json", "meta.xml", "eml.xml")
 SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".numbers")
+RESULTS = ("assignments.csv", "corrections.csv", "result.json")
 SIDE_SAMPLE = 25
 NO_CHOICES = Choices()
 
@@ -99,7 +100,8 @@ def open_members(source: Path | IO[bytes], stack: ExitStack, scratch: Path, limi
 
 
 def _add(collection: Collection, members: Sequence[Member], role: Role) -> None:
-    own = [member for member in members if not is_system_file(member.path)]
+    results = _earlier_results(members)
+    own = [member for member in members if not is_system_file(member.path) and member not in results]
     collection.system_files += len(members) - len(own)
     files = [member for member in own if member.name != TRUTH]
     documents = [member for member in files if member.name.endswith(DOCUMENTS)]
@@ -118,6 +120,12 @@ def _add(collection: Collection, members: Sequence[Member], role: Role) -> None:
             _add_truth(collection, photos, table, locator)
     collection.readings.append(reading)
     collection.photos += photos
+
+
+def _earlier_results(members: Sequence[Member]) -> set[Member]:
+    """Find what `novum discover` wrote inside the source. Its verdicts must not come back as given labels."""
+    named = {(member.folder, member.name): member for member in members if member.name in RESULTS}
+    return {member for (folder, _), member in named.items() if all((folder, name) in named for name in RESULTS)}
 
 
 def _folders(files: Sequence[Member]) -> list[list[str]]:

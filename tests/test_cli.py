@@ -89,3 +89,16 @@ def test_photos_of_people_are_no_examples_of_a_cluster(tmp_path):
 def test_the_api_starts_without_the_heavy_libraries():
     script = "import sys, novum.app.cli, novum.app.serve; print({'torch', 'sklearn', 'scipy'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_results_inside_the_source_do_not_come_back_as_labels(tmp_path):
+    source = as_folder({path.replace("/", "-"): content for path, content in survey().items() if "/" in path}, tmp_path)
+    first, _ = discover(source, source / "results", "--image-size=56")
+    assert discover(source, source / "more results", "--image-size=56")[0] == first
+
+
+@pytest.mark.parametrize("paths", [["novel/a.png"], ["known/fox/a.png"], ["known/fox/a.png", "novel/b.png"]])
+def test_a_photo_or_two_still_get_their_rows(tmp_path, paths):
+    source = as_folder({path: picture("red", seed) for seed, path in enumerate(paths)}, tmp_path / "photos")
+    rows, result = discover(source, tmp_path / "out", "--image-size=56")
+    assert ([row["path"] for row in rows], result["clusters"]) == (paths, [])
