@@ -1,8 +1,8 @@
 """The figures of docs/hpdn.md.
 
-python bench/hpdn.py accuracy cifar10.zip --novel dog frog horse ship truck
-python bench/hpdn.py speed
-python bench/hpdn.py kmeans
+python -m bench.hpdn accuracy cifar10.zip --novel dog frog horse ship truck
+python -m bench.hpdn speed
+python -m bench.hpdn kmeans
 """
 
 import argparse
