@@ -79,6 +79,6 @@ def probe(survey: Survey) -> Answer:
 
     def compute() -> Answer:
         x, labelled = normalize(survey.x), survey.given != UNLABELLED
-        return Answer(LogisticRegression(C=100, max_iter=300).fit(x[labelled], survey.truth[labelled]).predict(x))
+        return Answer(LogisticRegression(alpha=0.01, max_iter=300).fit(x[labelled], survey.truth[labelled]).predict(x))
 
     return cached("labelled probe", survey, None, compute)

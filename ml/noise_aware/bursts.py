@@ -26,7 +26,7 @@ def witnesses(
 
     Args:
         x: (n, d) Features.
-        original: (n,) From `first_copy`.
+        original: From `first_copy`, for the images that may be chosen.
         groups: (n,) Event ids, or None.
     """
     projection = rng.standard_normal((x.shape[1], SKETCH_DIMS), np.float32)

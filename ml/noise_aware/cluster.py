@@ -70,7 +70,7 @@ def cluster(
     # A fine cut comes first. It isolates the known images that came along, and they go back to their classes.
     novel = not_known(fit.q, fit.known)
     fine = cut_tree(novel_hierarchy(x, fit, novel, None), grain.finer(), None).groups if novel.any() else -1
-    sifted = regroup(x, filed, fit, novel, fine, SIFT_ODDS)
+    sifted = fit_novel(x, filed, regroup(fit, novel, fine), SIFT_ODDS, fit)
     monitor.progress("cluster", 0.5)
 
     novel, stability = candidates(filed, sifted, count), np.ones(len(x))
@@ -80,7 +80,7 @@ def cluster(
         groups, rival_counts, stability[novel] = cut.groups, cut.rival_counts, cut.stability
     # Among n images, some group will look novel by chance at odds of about n.
     least_odds = float(np.log(len(x)))
-    grouped = regroup(x, filed, sifted, novel, groups, None if count else least_odds)
+    grouped = fit_novel(x, filed, regroup(sifted, novel, groups), None if count else least_odds, sifted, sifted=True)
     monitor.progress("cluster", 0.75)
 
     fit = grouped if count else add_rare_classes(x, filed, grouped, least_odds)
@@ -97,11 +97,8 @@ def cluster(
     )
 
 
-def regroup(
-    x: np.ndarray, filed: csr_array, fit: Mixture, novel: np.ndarray, groups: ArrayLike, least_odds: float | None
-) -> Mixture:
-    """Fit again, with the (n,) marked images put in `groups`."""
-    labels = np.full(len(x), -1)
+def regroup(fit: Mixture, novel: np.ndarray, groups: ArrayLike) -> np.ndarray:
+    """Return (n, c) the fit's known memberships, with the (n,) marked images put in `groups` instead."""
+    labels = np.full(len(novel), -1)
     labels[novel] = groups
-    q = np.column_stack([fit.q[:, : fit.known] * ~novel[:, None], one_hot(labels, labels.max() + 1)])
-    return fit_novel(x, filed, q, least_odds, fit)
+    return np.column_stack([fit.q[:, : fit.known] * ~novel[:, None], one_hot(labels, labels.max() + 1)])

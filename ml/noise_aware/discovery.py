@@ -34,6 +34,7 @@ def discover(
     novel_classes: int | None = None,
     seed: int = 0,
     groups: np.ndarray | None = None,
+    junk: np.ndarray | None = None,
     monitor: Monitor | None = None,
 ) -> Discovery:
     """Find the novel classes, and give every image a verdict.
@@ -44,6 +45,7 @@ def discover(
         novel_classes: How many there are. None: estimated, and possibly 0.
         seed: The same input and seed give the same result.
         groups: (n,) Event ids. The images of one event are one piece of evidence, as are bursts and copies.
+        junk: (n,) Marks the images known to show nothing. They teach nothing, and are unassigned.
         monitor: Takes progress and warnings.
 
     Raises:
@@ -51,12 +53,16 @@ def discover(
     """
     monitor = monitor or Monitor()
     x, groups = np.asarray(x), None if groups is None else np.asarray(groups)
-    check_input(x, given, groups, novel_classes)
+    junk = np.zeros(given.shape[0], bool) if junk is None else np.asarray(junk, bool)
+    check_input(x, given, groups, junk, novel_classes)
+    if given.shape[1] == 2 and given[:, 0].sum() == len(x) and not novel_classes:
+        monitor.warn("Every image has the same label, so none can be checked. Add a second known class or a pile.")
     rng = np.random.default_rng(seed)
 
     monitor.progress("fit", 0)
     original = first_copy(x)
-    rows = witnesses(x, original, groups, MOST_WITNESSES, rng)
+    # A fit needs one image, even if all are junk.
+    rows = witnesses(x, original[:1] if junk.all() else original[~junk], groups, MOST_WITNESSES, rng)
     if novel_classes and novel_classes > len(rows):
         raise UnsuitableCollection(
             f"novel_classes is {novel_classes}, but the count of distinct images is {len(rows)}, with each burst "
@@ -74,7 +80,8 @@ def discover(
 
     monitor.progress("cluster", 0)
     clustering = cluster(reduced, filed, second, novel_classes, rng, monitor)
-    found = conclude(x, given, original, rows, clustering, Predictor.from_fit(clustering.fit, reduced, mean, axes))
+    predictor = Predictor.from_fit(clustering.fit, reduced, mean, axes)
+    found = conclude(x, given, junk, original, rows, clustering, predictor)
     if novel_classes and found.clusters < novel_classes:
         monitor.warn(f"novel_classes is {novel_classes}, but the novel images fill only {found.clusters}.")
     metrics = {
@@ -88,11 +95,15 @@ def discover(
     return replace(found, metrics=metrics)
 
 
-def check_input(x: np.ndarray, given: csr_array, groups: np.ndarray | None, novel_classes: int | None) -> None:
+def check_input(
+    x: np.ndarray, given: csr_array, groups: np.ndarray | None, junk: np.ndarray, novel_classes: int | None
+) -> None:
     if x.ndim != 2 or not x.shape[1] or len(x) != given.shape[0]:
         raise ValueError(f"x must have a row of features for each of {given.shape[0]} labels, but is {x.shape}.")
     if groups is not None and groups.shape != (len(x),):
         raise ValueError(f"groups must have one id for each of {len(x)} images, but is {groups.shape}.")
+    if junk.shape != (len(x),):
+        raise ValueError(f"junk must have one mark for each of {len(x)} images, but is {junk.shape}.")
     if novel_classes is not None and novel_classes < 1:
         raise ValueError(f"novel_classes must be at least 1, or None to estimate it, but is {novel_classes}.")
     if not len(x):
@@ -108,6 +119,7 @@ def check_input(x: np.ndarray, given: csr_array, groups: np.ndarray | None, nove
 def conclude(
     x: np.ndarray,
     given: csr_array,
+    junk: np.ndarray,
     original: np.ndarray,
     rows: np.ndarray,
     clustering: Clustering,
@@ -116,6 +128,7 @@ def conclude(
     """Judge every image, and number the clusters that won an image from the largest down."""
     known, background = clustering.fit.known, len(predictor.prototypes)
     judged = judge(x, given, original, rows, clustering.fit, predictor)
+    judged.q[junk] = np.arange(background + 1) == background
     best = judged.q.argmax(axis=1)
     clusters = largest_first(np.where(best < background, best - known, -1))
     labels = np.where(best < known, best, np.where(clusters >= 0, known + clusters, UNASSIGNED))
@@ -128,7 +141,7 @@ def conclude(
     # The posterior takes the grouping for granted, so it is discounted where a rival grouping would move the image.
     stability = np.append(clustering.stability_of_classes(), 1)[best]
     stability[rows] = np.where(best[rows] == clustering.fit.q.argmax(axis=1), clustering.stability, stability[rows])
-    confidence = judged.q.max(axis=1) * np.minimum(stability[original], 1)
+    confidence = np.where(junk, 1, judged.q.max(axis=1) * np.minimum(stability[original], 1))
     runner_up, runner_up_confidence = runners_up(judged.q[:, columns], labels)
     return Discovery(
         known_classes=known,

@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from novum.ml.noise_aware.hierarchy import SMALLEST_LEAF, over_split
 from novum.ml.noise_aware.metric import balanced_centre, learn_metric
-from novum.ml.noise_aware.mixture import USUAL_MARGIN, Mixture, likeness_range, measure, refine, softmax
+from novum.ml.noise_aware.mixture import BACKGROUND, USUAL_MARGIN, Mixture, likeness_range, measure, refine, softmax
 from novum.ml.noise_aware.neighbours import one_hot, random_walk, smooth, unit
 from novum.ml.noise_aware.noise import PILE, expected_counts, known_pattern, noise_model, novel_pattern
 from novum.ml.noise_aware.novelty import neighbourhoods, novelty, overlaps
@@ -15,6 +15,8 @@ MOST_PARTS = 150
 # Wrong labels put differences between classes into the spread within them, so this metric whitens gently.
 SPLIT_SHRINKAGE = 0.3
 STEPS = 3
+# A sifted group is spared from this size, unless its overlap with a known class says that it is that class.
+LARGE_GROUP, SAME_CLASS = 16, 0.85
 
 
 def extract(x: np.ndarray, filed: csr_array, known_q: np.ndarray, suspects: np.ndarray) -> Mixture:
@@ -38,9 +40,18 @@ def extract(x: np.ndarray, filed: csr_array, known_q: np.ndarray, suspects: np.n
 
 
 def fit_novel(
-    x: np.ndarray, filed: csr_array, q: np.ndarray, least_odds: float | None, earlier: Mixture | None = None
+    x: np.ndarray,
+    filed: csr_array,
+    q: np.ndarray,
+    least_odds: float | None,
+    earlier: Mixture | None = None,
+    *,
+    sifted: bool = False,
 ) -> Mixture:
     """Fit (n, c) memberships, without those novel groups whose log odds of being novel are under `least_odds`.
+
+    Large groups that were `sifted` already are spared once some group is novel beyond doubt: their labels then look
+    mixed because they lie close to a known class.
 
     The noise model starts from an `earlier` fit's, or else from how the images nearest to each class were filed.
     """
@@ -50,13 +61,15 @@ def fit_novel(
     counts = near @ filed
     kept = np.ones(q.shape[1], bool)
     if least_odds is not None:
-        overlap = overlaps(metric(x), q)[known:, :known]
+        sizes, overlap = q[:, known:].sum(axis=0), overlaps(metric(x), q)[known:, :known]
         looks = softmax(USUAL_MARGIN / likeness_range(likeness, q)[1] * likeness[:, :known])
         # The second pass learns how novel images are filed from the groups that passed the first.
         for bar in (0, least_odds):
             patterns = novel_pattern(counts[known:][kept[known:]]), known_pattern(counts[:known])
             odds = novelty(near[known:], filed, overlap, looks, *patterns)
-            kept[known:] = (odds >= bar) & (q[:, known:].sum(axis=0) >= SMALLEST_LEAF)
+            kept[known:] = (odds >= bar) & (sizes >= SMALLEST_LEAF)
+        if sifted and (odds > 2 * least_odds).any():
+            kept[known:] |= (sizes >= LARGE_GROUP) & (overlap.max(axis=1, initial=0) < SAME_CLASS)
     counts = np.vstack([counts[kept], np.zeros(known + 2)])
     if earlier:
         before = expected_counts(filed, earlier.q, earlier.noise)
@@ -78,7 +91,8 @@ def second_extract(x: np.ndarray, filed: csr_array, fit: Mixture) -> Mixture:
     """
     known_q = fit.q[:, : fit.known]
     moved = (filed[:, :PILE].sum(axis=1) > 0) & ((filed[:, :PILE] * known_q).sum(axis=1) < 0.01)
-    loose = (known_q * fit.likeness[:, : fit.known]).sum(axis=1) < fit.background
+    other, gap, _ = likeness_range(fit.likeness, fit.q[:, :-1])
+    loose = (known_q * fit.likeness[:, : fit.known]).sum(axis=1) < other + BACKGROUND * gap
     # A class of very few images cannot say what does not fit it.
     loose &= known_q @ known_q.sum(axis=0) > 2 * SMALLEST_LEAF
     return extract(x, filed, known_q, not_known(fit.q, fit.known) | moved | loose)

@@ -18,6 +18,8 @@ from novum.ml.noise_aware.noise import expected_counts, label_chances, noise_mod
 SIZE_WEIGHT = 0.75
 # Where the background lies between an image's likeness to any class (0) and to its own (1).
 BACKGROUND = 0.35
+# Beside tight classes it lies up to twice as high. It stays between these many spreads below their own images.
+NEAREST_OUTLIER, FARTHEST_OUTLIER = 2.5, 3.5
 # The mean of this many images is about half signal and half noise.
 HALF_SIGNAL = 2.5
 # Sharpness times the gap between those two likenesses: its bounds, and its value where no label can tell.
@@ -78,8 +80,14 @@ def likeness_range(likeness: np.ndarray, q: np.ndarray) -> tuple[float, float, f
     own = float(((shown * likeness).sum() + USUAL_LIKENESS) / (shown.sum() + 1))
     other = max(float(((1 - q) * likeness).sum() / ((1 - q).sum() + 1)), 0)
     # The median, since the likeness of a misfiled image to its supposed class is no part of the spread.
-    spread = 1.48 * float(np.median(np.abs((q * likeness).sum(axis=1) - own)))
+    strays = np.abs((q * likeness).sum(axis=1) - own)[shown.sum(axis=1) > 0.5]
+    spread = 1.48 * float(np.median(strays)) if len(strays) else 0.0
     return other, max(own - other, 0.05), max(spread, 0.01)
+
+
+def background_likeness(other: float, gap: float, spread: float) -> float:
+    height = np.clip(gap - FARTHEST_OUTLIER * spread, BACKGROUND * gap, 2 * BACKGROUND * gap)
+    return other + float(min(height, gap - NEAREST_OUTLIER * spread))
 
 
 def learn_sharpness(scores: np.ndarray, prior: np.ndarray, chances: np.ndarray, gap: float, spread: float) -> float:
@@ -115,7 +123,7 @@ def refine(x: np.ndarray, filed: csr_array, q: np.ndarray, noise: np.ndarray, st
         members, sizes = q[:, :-1], q.sum(axis=0)
         metric, likeness = measure(x, members, known)
         other, gap, spread = likeness_range(likeness, members)
-        background = other + BACKGROUND * gap
+        background = background_likeness(other, gap, spread)
         others = np.maximum(sizes[:-1] - members, 0)
         scores = with_background(likeness, others, background)
         # The only image of a known class defines it, so nothing can be held out against it.

@@ -59,4 +59,7 @@ def novelty(
     by_labels = near @ np.log(PURITY * (filed @ novel)[:, None] / if_known + 1 - PURITY)
     overlap = np.column_stack([overlap, overlap.max(axis=1)])
     by_looks = OVERLAP_SLOPE * (NEUTRAL_OVERLAP - np.maximum(overlap, NEUTRAL_OVERLAP / 2))
+    if len(known) == 1:
+        # A lone class is the centre, so all its poses point away from it: looks cannot stand in for labels.
+        by_looks = np.minimum(by_looks, np.maximum(by_labels, 0))
     return (by_labels + by_looks).min(axis=1)

@@ -48,7 +48,7 @@ def add_rare_classes(x: np.ndarray, filed: csr_array, fit: Mixture, least_odds: 
     old, q = members.shape[1], grown.q[:, :-1]
     overlap = overlaps(grown.metric(x), q)[old:, fit.known : old].max(axis=1, initial=0)
     rare = q[:, old:][:, (overlap < MOST_OVERLAP) & (q[:, old:].sum(axis=0) >= FEWEST_IMAGES)]
-    return fit_novel(x, filed, with_groups(members, rare), least_odds, fit) if rare.size else fit
+    return fit_novel(x, filed, with_groups(members, rare), least_odds, fit, sifted=True) if rare.size else fit
 
 
 def with_groups(q: np.ndarray, groups: np.ndarray) -> np.ndarray:

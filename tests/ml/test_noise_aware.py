@@ -165,6 +165,20 @@ def test_junk_is_unassigned_and_the_most_unusual():
     assert (np.argsort(found.unusualness)[-20:] >= len(usual.x)).mean() >= 0.9
 
 
+@pytest.mark.parametrize("marked", [60, 480])
+def test_images_marked_as_junk_are_unassigned_and_form_no_cluster(usual, marked):
+    junk = np.arange(len(usual.x))[::-1] < marked
+    found = usual.discover(junk=junk)
+    assert (found.labels[junk] == UNASSIGNED).all()
+    assert (found.confidence[junk] == 1).all()
+    assert found.clusters == len(set(usual.truth[~junk]) - set(range(usual.known)))
+
+
+def test_the_poses_of_a_lone_known_class_keep_their_label():
+    poses = survey(known=(15, 15, 15), novel=(), rho=0)
+    assert (Survey(poses.x, poses.truth, [[0]] * 45, 1).discover().labels == 0).all()
+
+
 def test_a_burst_is_not_a_class(usual):
     rng = np.random.default_rng(1)
     burst = 2 * rng.normal(size=DIMS) + 0.05 * rng.normal(size=(50, DIMS))
