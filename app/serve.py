@@ -27,9 +27,12 @@ def server(settings: Settings, log_level: str = "info") -> uvicorn.Server:
 
 def listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise BadOptions(f"Novum cannot listen there: {error.strerror}. Choose another --port or --host.") from error
+    # asyncio sets this only on sockets of its own making. Without it every reply waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def serve(settings: Settings, host: str, port: int) -> None:

@@ -60,7 +60,7 @@ def postgres():
     with tempfile.TemporaryDirectory() as folder:
         if user:
             shutil.chown(folder, user)
-        quiet = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
+        quiet = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         subprocess.run([initdb, "-D", folder, "-U", "novum", "-A", "trust", "-E", "UTF8", "-N"], check=True, **quiet)
         with running(initdb.with_name("postgres"), "-D", folder, "-p", port, "-k", folder, "-F", **quiet) as server:
             ready = [initdb.with_name("pg_isready"), "-q", "-h", "127.0.0.1", "-p", str(port), "-U", "novum"]
@@ -72,7 +72,9 @@ def postgres():
 @contextmanager
 def redis():
     port = free_port()
-    with running(program("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", "", "--loglevel", "warning"):
+    with running(
+        program("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", "", stdout=subprocess.DEVNULL
+    ):
         eventually(lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
         yield f"redis://127.0.0.1:{port}/0"
 
