@@ -7,9 +7,11 @@ import subprocess
 import sys
 from contextlib import closing
 
+import numpy as np
 import pytest
+from PIL import Image
 from processes import serving
-from surveys import as_folder, as_zip, picture, survey
+from surveys import as_folder, as_zip, encoded, picture, survey
 
 SMALL = {"image_size": 56}
 MISFILED = {
@@ -97,6 +99,18 @@ def test_the_tree_gives_coarser_and_finer_groups(service, job):
     for group in groups(3):
         assert service.get(f"{job}/assignments", params={"leaf": group["leaves"]}).json()["total"] == group["size"] < 32
     assert service.get(f"{job}/groups", params={"count": 62}).status_code == 422
+
+
+@pytest.mark.parametrize(("folder", "verdict"), [("novel", ("unassigned", None)), ("known/blank", ("known", "blank"))])
+def test_blank_frames_are_no_novel_class_but_may_be_a_known_one(service, folder, verdict):
+    rng = np.random.default_rng(0)
+    frames = [encoded(Image.fromarray(rng.integers(i, i + 6, (96, 96, 3), np.uint8))) for i in range(20)]
+    blanks = {f"{folder if i > 2 else 'novel'}/dark-{i}.png": frame for i, frame in enumerate(frames)}
+    job = service.submit(as_zip(survey(30) | blanks), **SMALL)
+    service.wait(job)
+    rows = by_path(service, job)
+    assert {(rows[path]["kind"], rows[path]["label"]) for path in blanks} == {verdict}
+    assert [cluster["size"] for cluster in service.get(f"{job}/clusters").json()["clusters"]] == [30, 30]
 
 
 def test_only_the_operator_names_other_encoders(service):

@@ -6,7 +6,7 @@ from typing import Literal
 
 from novum.ml import machine
 from novum.ml.encoders.weights import revision_of
-from novum.ml.methods import Encoder
+from novum.ml.methods import FrozenEncoder
 
 type Precision = Literal["float32", "float16", "int8"]
 
@@ -33,7 +33,7 @@ def choose(name: str, size: int | None = None) -> EncoderChoice:
 
 
 @lru_cache(maxsize=1)
-def load(choice: EncoderChoice) -> Encoder:
+def load(choice: EncoderChoice) -> FrozenEncoder:
     """Return the encoder on the best runtime here. It starts on its first batch, which may never come."""
     if choice.precision != "int8" and machine.has_cuda():
         from novum.ml.encoders.on_torch import TorchEncoder

@@ -9,6 +9,7 @@ from novum.ml.encoders.choice import EncoderChoice, choose, load
 from novum.ml.methods import Encoder, Plan, UnsuitableCollection
 from novum.ml.monitor import Monitor, Stage
 from novum.ml.noise_aware import discovery
+from novum.ml.noise_aware.blanks import MarksBlanks, junk
 from novum.ml.options import Options
 from novum.ml.result import Discovery
 
@@ -31,12 +32,18 @@ def effort(plan: Plan) -> dict[Stage, float]:
 
 
 def encoder(plan: Plan) -> Encoder:
-    return load(EncoderChoice(**plan["encoder"]))
+    return MarksBlanks(load(EncoderChoice(**plan["encoder"])))
 
 
 def discover(
     x: np.ndarray, given: csr_array, plan: Plan, monitor: Monitor, groups: np.ndarray | None = None
 ) -> Discovery:
     return discovery.discover(
-        x, given, novel_classes=plan["novel_classes"], seed=plan["seed"], groups=groups, monitor=monitor
+        x[:, :-1],
+        given,
+        novel_classes=plan["novel_classes"],
+        seed=plan["seed"],
+        groups=groups,
+        junk=junk(x[:, -1] > 0, given),
+        monitor=monitor,
     )
