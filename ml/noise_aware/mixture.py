@@ -106,8 +106,9 @@ def learn_sharpness(scores: np.ndarray, prior: np.ndarray, chances: np.ndarray, 
         return float(-np.log(predicted).sum(dtype=float) + 4 * (log_margin - np.log(USUAL_MARGIN)) ** 2)
 
     # A blunt model explains a few wrong labels as well as a noisy one does. Tight classes rule the blunt one out.
-    least = np.clip(TRUST_IN_SPREAD * (gap / spread) ** 2, LEAST_MARGIN, MOST_MARGIN / 2)
-    return float(np.exp(minimize_scalar(loss, bounds=np.log([least, MOST_MARGIN]), options={"xatol": 0.05}).x)) / gap
+    least = np.clip(TRUST_IN_SPREAD * (gap / spread) ** 2, LEAST_MARGIN, MOST_MARGIN)
+    bounds = np.log([least, max(MOST_MARGIN, 2 * least)])
+    return float(np.exp(minimize_scalar(loss, bounds=bounds, options={"xatol": 0.05}).x)) / gap
 
 
 def measure(x: np.ndarray, q: np.ndarray, known: int) -> tuple[Metric, np.ndarray]:
