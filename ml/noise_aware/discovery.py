@@ -15,6 +15,7 @@ from novum.ml.noise_aware.metric import principal_axes
 from novum.ml.noise_aware.noise import filings
 from novum.ml.noise_aware.predictor import Predictor
 from novum.ml.noise_aware.report import cluster_tree, confusions, count_report, mistake_rates
+from novum.ml.noise_aware.strangers import stranger_chances
 from novum.ml.noise_aware.verdicts import BLOCK, judge, runners_up
 from novum.ml.result import UNASSIGNED, Discovery
 from novum.ml.tree import largest_first
@@ -128,7 +129,9 @@ def conclude(
     """Judge every image, and number the clusters that won an image from the largest down."""
     known, background = clustering.fit.known, len(predictor.prototypes)
     judged = judge(x, given, original, rows, clustering.fit, predictor)
-    judged.q[junk] = np.arange(background + 1) == background
+    strange = np.where(junk, 1, stranger_chances(judged.q.argmax(axis=1), 1 - judged.unusualness, given, rows))
+    judged.q[:] *= 1 - strange[:, None]
+    judged.q[:, background] += strange
     best = judged.q.argmax(axis=1)
     clusters = largest_first(np.where(best < background, best - known, -1))
     labels = np.where(best < known, best, np.where(clusters >= 0, known + clusters, UNASSIGNED))

@@ -275,3 +275,12 @@ def test_tiny_and_degenerate_collections_give_a_result(images, known, spread, co
 def test_an_unsuitable_collection_is_told_why(x, count, cause):
     with pytest.raises(UnsuitableCollection, match=cause):
         discover(x, given_matrix([[0]] * len(x), 0), novel_classes=count)
+
+
+def test_a_lone_stranger_leaves_the_pile_for_no_known_class_but_a_member_does():
+    rng = np.random.default_rng(0)
+    means, truth = rng.normal(size=(4, DIMS)), np.repeat(np.arange(4), 20)
+    # The stranger shares half of its looks with class 0.
+    centres = np.vstack([means[truth], (means[0] + rng.normal(size=DIMS)) / 2**0.5, means[1]])
+    found = discover(centres + 0.7 * rng.normal(size=centres.shape), given_matrix([[c] for c in [*truth, 4, 4]], 4))
+    assert found.labels[-2:].tolist() == [UNASSIGNED, 1]
