@@ -1,3 +1,4 @@
+import io
 import shutil
 from dataclasses import replace
 
@@ -6,6 +7,7 @@ import pytest
 import torch
 from PIL import Image
 from sklearn.datasets import load_sample_images
+from surveys import KNOWN, NOVEL, picture
 
 from novum.ml import machine
 from novum.ml.encoders.choice import choose
@@ -19,8 +21,8 @@ SIZE = 56
 PIXELS = np.stack([photo[at::6, at::9][:SIZE, :SIZE] for photo in load_sample_images().images for at in (0, 60, 90)])
 
 
-def on(runtime, name=DEFAULT_ENCODER, precision="float32"):
-    return runtime(replace(choose(name, SIZE), precision=precision))
+def on(runtime, name=DEFAULT_ENCODER):
+    return runtime(replace(choose(name, SIZE), precision="float32"))
 
 
 def error(features, reference):
@@ -29,11 +31,16 @@ def error(features, reference):
     return np.square(features - reference).sum() / np.square(reference - reference.mean(0)).sum()
 
 
-@pytest.mark.parametrize(("precision", "bound"), [("float32", 1e-4), ("int8", 0.02)])
+@pytest.mark.parametrize(("precision", "bound"), [("float32", 1e-4), ("int8", 0.05)])
 def test_openvino_agrees_with_torch(precision, bound):
     if precision == "int8" and not machine.has_fast_int8():
         pytest.skip("this processor is never given int8")
-    assert error(on(OpenVinoEncoder, precision=precision)(PIXELS), on(TorchEncoder)(PIXELS)) < bound
+    # At the size that jobs use, and on pictures unlike the ones that int8 is calibrated on.
+    choice = replace(choose(DEFAULT_ENCODER), precision=precision)
+    pictures = [Image.open(io.BytesIO(picture(colour))) for colour in KNOWN + NOVEL]
+    pixels = np.stack([image.resize((choice.size, choice.size)) for image in pictures])
+    reference = TorchEncoder(replace(choice, precision="float32"))(pixels)
+    assert error(OpenVinoEncoder(choice)(pixels), reference) < bound
 
 
 def test_an_images_features_do_not_depend_on_its_batch():
