@@ -145,7 +145,7 @@ def conclude(
     stability = np.append(clustering.stability_of_classes(), 1)[best]
     stability[rows] = np.where(best[rows] == clustering.fit.q.argmax(axis=1), clustering.stability, stability[rows])
     confidence = np.where(junk, 1, judged.q.max(axis=1) * np.minimum(stability[original], 1))
-    runner_up, runner_up_confidence = runners_up(judged.q[:, columns], labels)
+    runner_up, runner_up_confidence = runners_up(judged.q, columns, labels)
     return Discovery(
         known_classes=known,
         labels=labels,

@@ -57,9 +57,16 @@ def judge(
     return Judgement(embedding=embedding, q=q, unusualness=unusualness)
 
 
-def runners_up(q: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return (n,) the likeliest of (n, c) labels beside each verdict, or -1 where there is none, and its chance."""
-    # Column 0 stands for "no other label".
-    others = np.column_stack([np.zeros(len(q), np.float32), q])
-    others[np.arange(len(q)), labels + 1] = 0
-    return others.argmax(axis=1) - 1, others.max(axis=1)
+def runners_up(q: np.ndarray, columns: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return (n,) the likeliest label beside each verdict, or -1 where there is none, and its chance.
+
+    Label i is column `columns[i]` of the (n, c) posterior.
+    """
+    second, chance = np.empty(len(q), int), np.empty(len(q), np.float32)
+    for start in range(0, len(q), BLOCK):
+        block = slice(start, start + BLOCK)
+        # Column 0 stands for "no other label".
+        others = np.pad(q[block, columns], ((0, 0), (1, 0)))
+        others[np.arange(len(others)), labels[block] + 1] = 0
+        second[block], chance[block] = others.argmax(axis=1) - 1, others.max(axis=1)
+    return second, chance
