@@ -1,6 +1,6 @@
 """Checks and times the CUDA paths, with no network and nothing of Novum installed. Python 3.12 is enough.
 
-PYTHONPATH=.typing python bench/cuda.py [--cpu]
+PYTHONPATH=.typing python bench/gpu.py [--cpu]
 
 The networks have random weights, which cost the same arithmetic. --cpu only tries this script itself.
 """
