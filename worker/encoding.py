@@ -132,4 +132,5 @@ def _skipping(photos: Sequence[Photo]) -> Iterator[None]:
         yield
     except UnreadableFile as error:
         for photo in photos:
-            photo.skipped = str(error)
+            # Its id must not depend on whether the inspection or a shard was the first to refuse it.
+            photo.skipped, photo.digest = str(error), None
