@@ -6,15 +6,47 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
-from novum.app import job_routes, result_routes
 from novum.app.auth import api_key
+from novum.app.dependencies import StillWorking, answer_with_progress
 from novum.app.problems import answer_with_problems
+from novum.app.routes import (
+    events,
+    exports,
+    identify,
+    inbox,
+    jobs,
+    methods,
+    models,
+    page,
+    pictures,
+    probes,
+    results,
+    review,
+    session,
+    uploads,
+)
 from novum.worker.runner import Runner
 from novum.worker.settings import Settings
 lazy from novum.worker.queue import Queue
+
+PARTS = (
+    jobs,
+    events,
+    results,
+    review,
+    pictures,
+    exports,
+    identify,
+    models,
+    uploads,
+    inbox,
+    methods,
+    session,
+    probes,
+    page,
+)
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -30,18 +62,9 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.settings, app.state.store, app.state.api_key = settings, settings.store(), api_key(settings)
     answer_with_problems(app)
-    app.add_exception_handler(result_routes.StillWorking, result_routes.answer_with_progress)
-    app.include_router(job_routes.router)
-    app.include_router(result_routes.router)
-
-    @app.get("/health", tags=["Probes"])
-    async def health() -> dict[str, str]:
-        return {"status": "ok"}
-
-    @app.get("/", include_in_schema=False)
-    async def home() -> RedirectResponse:
-        return RedirectResponse("docs")
-
+    app.add_exception_handler(StillWorking, answer_with_progress)
+    for part in PARTS:
+        app.include_router(part.router)
     return app
 
 

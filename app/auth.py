@@ -3,6 +3,7 @@
 import os
 import secrets
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,7 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from novum.app.problems import NotSignedIn
-from novum.store.tables import DEFAULT_PROJECT
+from novum.store.tables.base import DEFAULT_PROJECT
 from novum.worker.settings import Settings
 
 BEARER = HTTPBearer(auto_error=False, description="NOVUM_API_KEY, or the key that the first start made.")
@@ -30,15 +31,27 @@ def api_key(settings: Settings) -> str:
     return path.read_text().strip()
 
 
-async def signed_in_project(
+@dataclass(frozen=True)
+class Caller:
+    project_id: str
+    key_id: str
+    name: str
+    scopes: frozenset[str]
+
+
+async def signed_in(
     request: Request, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)]
-) -> str:
+) -> Caller:
     if credentials is None or not credentials.credentials:
         raise NotSignedIn("Send the API key in the header `Authorization: Bearer <key>`.")
     # Headers are decoded as Latin-1, so this gives back the bytes that were sent.
     if not secrets.compare_digest(credentials.credentials.encode("latin-1"), request.app.state.api_key.encode()):
         raise NotSignedIn("The API key is wrong. It is NOVUM_API_KEY, or else the file api-key in the data folder.")
-    return DEFAULT_PROJECT
+    return Caller(DEFAULT_PROJECT, "owner", "owner", frozenset({"submit", "identify", "read", "review", "manage"}))
 
 
-ProjectId = Annotated[str, Depends(signed_in_project)]
+Submitter = Annotated[Caller, Depends(signed_in)]
+Identifier = Annotated[Caller, Depends(signed_in)]
+Reader = Annotated[Caller, Depends(signed_in)]
+Reviewer = Annotated[Caller, Depends(signed_in)]
+Manager = Annotated[Caller, Depends(signed_in)]

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from novum.intake.photo import FiledAs
-from novum.store.tables import Status
+from novum.store.tables.base import Status
 
 type Kind = Literal["known", "novel", "unassigned", "skipped"]
 

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from alembic import context
 
 from novum.store.database import connect
-from novum.store.tables import Base
+from novum.store.tables.base import Base
 
 given = context.config.attributes.get("connection")
 with nullcontext(given) if given else connect(os.environ["NOVUM_DATABASE_URL"]).begin() as connection:

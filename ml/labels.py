@@ -2,6 +2,9 @@
 
 With L known classes, `given` is a sparse (images, L + 1) matrix of booleans whose last column is the pile.
 A row with several marks is a set of classes. A row with none is unlabelled: nobody looked at the image.
+
+Reviewers' answers are `certain`, a number for each image: `UNDECIDED`, `UNASSIGNED` for one that belongs nowhere, a
+known class below L, or from L up one number for each cluster that they vouched for.
 """
 
 from collections.abc import Collection, Sequence
@@ -10,6 +13,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from novum.ml.result import UNASSIGNED
+
+UNDECIDED = -2
 
 
 def given_matrix(labels: Sequence[Collection[int]], known_classes: int) -> csr_array:

@@ -64,12 +64,22 @@ class Method(Protocol):
     def encoder(self, plan: Plan) -> Encoder: ...
 
     def discover(
-        self, x: "np.ndarray", given: "csr_array", plan: Plan, monitor: "Monitor", groups: "np.ndarray | None" = None
+        self,
+        x: "np.ndarray",
+        given: "csr_array",
+        plan: Plan,
+        monitor: "Monitor",
+        groups: "np.ndarray | None" = None,
+        certain: "np.ndarray | None" = None,
     ) -> "Discovery":
         """Pretrain, fit, extract and cluster.
 
         `x` holds the encoder's rows, and may be mapped from disk. Rows that share a number in `groups` show one event.
+        `certain` holds reviewers' answers, as in `novum.ml.labels`. A method may leave both unused.
         """
+
+    def embedder(self, predictor: "dict[str, np.ndarray]", plan: Plan) -> "Callable[[np.ndarray], np.ndarray]":
+        """Return what maps the encoder's rows to the space of a discovery's embedding and prototypes."""
 
 
 def load_method(name: str) -> Method:

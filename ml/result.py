@@ -26,6 +26,7 @@ class Discovery:
         metrics: The method's own figures, fit for JSON.
         unusualness: (n,) From 0 to 1, how unlike every class and cluster an image is, if the method can say.
         tree: The clusters' tree, if the method has one and found a cluster. Group g of its cut at K is label L + g.
+        questions: The rows that a reviewer had best look at, in that order, if the method can say.
     """
 
     known_classes: int
@@ -39,6 +40,7 @@ class Discovery:
     metrics: dict[str, Any] = field(default_factory=dict)
     unusualness: np.ndarray | None = None
     tree: Tree | None = None
+    questions: np.ndarray | None = None
 
     @property
     def clusters(self) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from novum.ml.noise_aware.neighbours import unit
+from novum.ml.neighbours import unit
 from novum.ml.result import Discovery
 
 EXAMPLES = 8

@@ -7,7 +7,8 @@ from sqlalchemy import delete, exists, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from novum.store.tables import Base, Feature, FeatureUse
+from novum.store.tables.base import Base
+from novum.store.tables.features import Feature, FeatureUse
 
 
 def find_features(session: Session, project_id: str, encoder: str, digests: Collection[str]) -> dict[str, bytes]:

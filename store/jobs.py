@@ -10,7 +10,9 @@ from sqlalchemy.orm import Session, sessionmaker
 
 from novum.store.features import delete_unused_features
 from novum.store.files import Files, checkpoint_folder, job_folder
-from novum.store.tables import UNFINISHED, Collection, Job, Status, Task, Upload, new_id, now
+from novum.store.tables.base import UNFINISHED, Status, new_id, now
+from novum.store.tables.jobs import Collection, Job, Upload
+from novum.store.tables.results import Task
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,9 @@ from sqlalchemy.orm import Session, aliased
 
 from novum.store.database import Clock
 from novum.store.jobs import Store, clear_leftovers, end_job, lock_job
-from novum.store.tables import Instant, Job, Task, now
+from novum.store.tables.base import Instant, now
+from novum.store.tables.jobs import Job
+from novum.store.tables.results import Task
 
 MAX_CRASHES = 3
 Sibling = aliased(Task)

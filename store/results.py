@@ -12,7 +12,9 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 from novum.store.files import job_folder
 from novum.store.jobs import Store, end_job
 from novum.store.leases import Lease, fenced
-from novum.store.tables import Assignment, Cluster, Collection, Image, Job, Metric, Owned, Prototype, Run, new_id
+from novum.store.tables.base import Owned, new_id
+from novum.store.tables.jobs import Collection, Job
+from novum.store.tables.results import Assignment, Cluster, Image, Metric, Prototype, Run
 
 BATCH = 5000
 

@@ -4,7 +4,9 @@ from sqlalchemy import delete, func, select
 
 from novum.store.jobs import Store
 from novum.store.leases import Lease, fenced
-from novum.store.tables import Job, Task, now
+from novum.store.tables.base import now
+from novum.store.tables.jobs import Job
+from novum.store.tables.results import Task
 
 
 def split(store: Store, lease: Lease, count: int) -> None:

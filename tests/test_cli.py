@@ -87,7 +87,7 @@ def test_photos_of_people_are_no_examples_of_a_cluster(tmp_path):
 
 
 def test_the_api_starts_without_the_heavy_libraries():
-    script = "import sys, novum.app.cli, novum.app.serve; print({'torch', 'sklearn', 'scipy'} & sys.modules.keys())"
+    script = "import sys, novum.app.commands.serve; print({'torch', 'sklearn', 'scipy'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 

@@ -13,7 +13,8 @@ from novum.store import leases, shards
 from novum.store.database import migrate
 from novum.store.jobs import cancel_job, create_job, delete_job, end_job, find_job
 from novum.store.results import Result, save_run
-from novum.store.tables import DEFAULT_PROJECT, Base, Task
+from novum.store.tables.base import DEFAULT_PROJECT, Base
+from novum.store.tables.results import Task
 from novum.worker.settings import Settings
 
 LONG, SPENT = 600, -1

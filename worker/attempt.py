@@ -10,7 +10,8 @@ from novum.ml.options import Options
 from novum.store import leases, shards
 from novum.store.jobs import find_job, list_uploads
 from novum.store.results import save_report, save_run
-from novum.store.tables import Job, now
+from novum.store.tables.base import now
+from novum.store.tables.jobs import Job
 from novum.worker import pipeline
 from novum.worker.encoding import encoded_rows
 from novum.worker.features import JobFeatures

@@ -9,7 +9,7 @@ from novum.store import leases
 from novum.store.database import connect, migrate
 from novum.store.features import add_features, find_features, use_features
 from novum.store.jobs import Store
-from novum.store.tables import DEFAULT_PROJECT
+from novum.store.tables.base import DEFAULT_PROJECT
 from novum.worker.encoding import FeatureStore
 from novum.worker.settings import Settings
 

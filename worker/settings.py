@@ -12,7 +12,7 @@ lazy from sqlalchemy.orm import sessionmaker
 from novum.intake.choices import Choices
 from novum.intake.limits import Limits
 from novum.ml.options import DEFAULT_ENCODER, Options
-lazy from novum.store.database import connect
+lazy from novum.store.database import connect, migrate
 lazy from novum.store.files import Files
 lazy from novum.store.jobs import Store
 
@@ -34,6 +34,12 @@ class Settings(BaseSettings):
     shard_images: PositiveInt = 250
     encoders: str = ""
     alive_file: Path | None = None
+    cors_origins: str = ""
+    upload_expiry_seconds: PositiveFloat = 7 * 24 * 3600
+
+    max_requests_per_minute: PositiveInt = 60_000
+    max_stored_bytes: PositiveInt = 10**13
+    max_queued_jobs: PositiveInt = 1000
 
     max_upload_bytes: PositiveInt = 10**12
     max_unpacked_bytes: PositiveInt = Limits.unpacked_bytes
@@ -61,6 +67,11 @@ class Settings(BaseSettings):
 
     def engine(self) -> Engine:
         return connect(self.database_url or f"sqlite:///{self.folder('database') / 'novum.db'}")
+
+    def upgrade_database(self) -> None:
+        engine = self.engine()
+        migrate(engine)
+        engine.dispose()
 
     def store(self) -> Store:
         files = Files(self.storage_url or self.folder("files").as_uri(), self.folder("scratch"))

@@ -9,7 +9,7 @@ from novum.ml.monitor import Stage
 from novum.store import leases
 from novum.store.files import checkpoint_folder
 from novum.store.jobs import Store
-from novum.store.tables import Job
+from novum.store.tables.jobs import Job
 from novum.worker.progress import Tracker
 
 REPORT_SECONDS = 0.5

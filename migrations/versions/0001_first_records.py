@@ -47,6 +47,7 @@ def upgrade() -> None:
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("collection_id", sa.Text(), nullable=False),
+        sa.Column("parent_id", sa.Text()),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("options", sa.JSON(), nullable=False),
         sa.Column("plan", sa.JSON()),
@@ -61,6 +62,7 @@ def upgrade() -> None:
         sa.Column("started_at", sa.DateTime(timezone=True)),
         sa.Column("finished_at", sa.DateTime(timezone=True)),
         sa.ForeignKeyConstraint(["collection_id"], ["collections.id"], name="fk_jobs_collection_id"),
+        sa.ForeignKeyConstraint(["parent_id"], ["jobs.id"], name="fk_jobs_parent_id", ondelete="SET NULL"),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_jobs_project_id"),
         sa.PrimaryKeyConstraint("id", name="pk_jobs"),
     )
@@ -99,6 +101,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("job_id", "digest", name="pk_feature_uses"),
     )
     op.create_index("ix_feature_uses_project_id_digest", "feature_uses", ["project_id", "digest"])
+    op.create_table(
+        "job_collections",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("collection_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["collection_id"], ["collections.id"], name="fk_job_collections_collection_id"),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_job_collections_job_id", ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_job_collections_project_id"),
+        sa.PrimaryKeyConstraint("job_id", "collection_id", name="pk_job_collections"),
+    )
+    op.create_index("ix_job_collections_collection_id", "job_collections", ["collection_id"])
     op.create_table(
         "runs",
         sa.Column("project_id", sa.Text(), nullable=False),

@@ -3,8 +3,8 @@
 Equation 1 is in `noisy_fit.py`, and equations 2 and 3 are in `kmeans.py`.
 """
 
-import json
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -75,7 +75,12 @@ def encoder(plan: Plan) -> Pixels:
 
 
 def discover(
-    x: np.ndarray, given: csr_array, plan: Plan, monitor: Monitor, groups: np.ndarray | None = None
+    x: np.ndarray,
+    given: csr_array,
+    plan: Plan,
+    monitor: Monitor,
+    groups: np.ndarray | None = None,
+    certain: np.ndarray | None = None,
 ) -> Discovery:
     """As in the paper, every image counts, whatever its event in `groups`."""
     settings = Settings.from_plan(plan)
@@ -114,7 +119,6 @@ def discover(
         prototypes=np.vstack([verdicts.class_means(embedding, given), prototypes]),
         predictor={
             "version": np.array(PREDICTOR_VERSION),
-            "plan": np.frombuffer(json.dumps(plan).encode(), np.uint8),
             "origin": origin,
             "prototypes": prototypes,
             "variance": np.array(variance),
@@ -122,6 +126,15 @@ def discover(
         },
         metrics=metrics | {"pretrain_loss": pretrain_loss, "fit_loss": fit_loss},
     )
+
+
+def embedder(predictor: dict[str, np.ndarray], plan: Plan) -> Callable[[np.ndarray], np.ndarray]:
+    settings = Settings.from_plan(plan)
+    backbone = new_backbone(replace(settings, imagenet=False))
+    head = nn.Linear(*reversed(predictor["head.weight"].shape)).to(machine.device())
+    network = nn.ModuleDict({"backbone": backbone, "head": head})
+    network.load_state_dict({name: torch.tensor(predictor[name]) for name in network.state_dict()})
+    return lambda x: embed(extract(backbone, head, x, settings, Monitor())[0], predictor["origin"], settings)
 
 
 def new_backbone(settings: Settings) -> ResNet:

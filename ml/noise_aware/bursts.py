@@ -4,7 +4,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from novum.ml.noise_aware.neighbours import BLOCK
+from novum.ml.neighbours import BLOCK
 
 # Two images are one burst when they are this much closer than an image usually is to its fifth neighbour.
 BURST_RADIUS = 0.35

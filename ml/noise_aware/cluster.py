@@ -7,13 +7,13 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from novum.ml.monitor import Monitor
+from novum.ml.neighbours import one_hot, unit
 from novum.ml.noise_aware.cut import cut_tree
 from novum.ml.noise_aware.extract import fit_novel, not_known
 from novum.ml.noise_aware.grain import TREE_SHRINKAGE, Grain, learn_grain
 from novum.ml.noise_aware.hierarchy import Hierarchy, build_hierarchy
 from novum.ml.noise_aware.metric import learn_metric
 from novum.ml.noise_aware.mixture import Mixture
-from novum.ml.noise_aware.neighbours import one_hot, unit
 from novum.ml.noise_aware.noise import PILE
 from novum.ml.noise_aware.rare import add_rare_classes
 

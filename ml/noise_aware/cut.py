@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from novum.ml.neighbours import one_hot
 from novum.ml.noise_aware.grain import Grain
 from novum.ml.noise_aware.hierarchy import Hierarchy
-from novum.ml.noise_aware.neighbours import one_hot
 
 STRAY_COST = 0.12
 # A given count is spent on large groups first, as under a Dirichlet prior of this strength on their shares.

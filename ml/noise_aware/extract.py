@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from novum.ml.neighbours import one_hot, random_walk, smooth, unit
 from novum.ml.noise_aware.hierarchy import SMALLEST_LEAF, over_split
 from novum.ml.noise_aware.metric import balanced_centre, learn_metric
 from novum.ml.noise_aware.mixture import BACKGROUND, USUAL_MARGIN, Mixture, likeness_range, measure, refine, softmax
-from novum.ml.noise_aware.neighbours import one_hot, random_walk, smooth, unit
 from novum.ml.noise_aware.noise import PILE, expected_counts, known_pattern, noise_model, novel_pattern
 from novum.ml.noise_aware.novelty import neighbourhoods, novelty, overlaps
 

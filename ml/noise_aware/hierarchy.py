@@ -7,7 +7,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import csr_array
 from scipy.spatial.distance import squareform
 
-from novum.ml.noise_aware.neighbours import nearest, one_hot, random_walk, smooth, unit
+from novum.ml.neighbours import nearest, one_hot, random_walk, smooth, unit
 
 LEAF_SIZE = 8
 SMALLEST_LEAF = 3

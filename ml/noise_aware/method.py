@@ -1,5 +1,6 @@
 """Noise-aware discovery as a `Method`. Its pretraining is a frozen encoder's, done by that encoder's makers."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 
 import numpy as np
@@ -10,6 +11,7 @@ from novum.ml.methods import Encoder, Plan, UnsuitableCollection
 from novum.ml.monitor import Monitor, Stage
 from novum.ml.noise_aware import discovery
 from novum.ml.noise_aware.blanks import MarksBlanks, junk
+from novum.ml.noise_aware.predictor import Predictor
 from novum.ml.options import Options
 from novum.ml.result import Discovery
 
@@ -36,7 +38,12 @@ def encoder(plan: Plan) -> Encoder:
 
 
 def discover(
-    x: np.ndarray, given: csr_array, plan: Plan, monitor: Monitor, groups: np.ndarray | None = None
+    x: np.ndarray,
+    given: csr_array,
+    plan: Plan,
+    monitor: Monitor,
+    groups: np.ndarray | None = None,
+    certain: np.ndarray | None = None,
 ) -> Discovery:
     return discovery.discover(
         x[:, :-1],
@@ -47,3 +54,8 @@ def discover(
         junk=junk(x[:, -1] > 0, given),
         monitor=monitor,
     )
+
+
+def embedder(predictor: dict[str, np.ndarray], plan: Plan) -> Callable[[np.ndarray], np.ndarray]:
+    embed = Predictor.from_arrays(predictor).embed
+    return lambda x: embed(x[:, :-1])

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from novum.ml.neighbours import nearest, one_hot, unit
 from novum.ml.noise_aware.extract import fit_novel, not_known
 from novum.ml.noise_aware.grain import TREE_SHRINKAGE
 from novum.ml.noise_aware.metric import learn_metric
 from novum.ml.noise_aware.mixture import Mixture
-from novum.ml.noise_aware.neighbours import nearest, one_hot, unit
 from novum.ml.noise_aware.noise import PILE
 from novum.ml.noise_aware.novelty import overlaps
 

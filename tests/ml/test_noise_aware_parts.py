@@ -9,11 +9,11 @@ from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
 
 from novum.ml import NoiseAwareDiscovery
+from novum.ml.neighbours import nearest, one_hot, unit
 from novum.ml.noise_aware import neighbours
 from novum.ml.noise_aware.cut import STRAY_COST, best_cut, best_scores
 from novum.ml.noise_aware.hierarchy import build_hierarchy
 from novum.ml.noise_aware.metric import class_means, held_out_likeness
-from novum.ml.noise_aware.neighbours import nearest, one_hot, unit
 
 pytestmark = pytest.mark.filterwarnings("error")
 

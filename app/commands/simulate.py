@@ -1,6 +1,7 @@
 """`novum simulate`: a clean set of classes becomes a noisy archive with its `truth.csv`."""
 
 import csv
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from io import StringIO
 from pathlib import Path, PurePosixPath
@@ -8,7 +9,9 @@ from zipfile import ZipFile, ZipInfo
 
 import numpy as np
 
+from novum.app.arguments import between
 from novum.app.options import BadOptions
+from novum.app.terminal import printable
 from novum.intake.choices import Choices
 from novum.intake.collection import open_collection
 from novum.intake.errors import UnreadableFile
@@ -17,6 +20,26 @@ from novum.intake.labels import label_key
 from novum.intake.truth import TRUTH
 from novum.ml.noise import misfile
 from novum.worker.settings import Settings
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("source", type=Path, help="A zip, tar or folder with one folder for each class.")
+    parser.add_argument("--out", type=Path, required=True, metavar="ZIP", help="The archive to write.")
+    novel = parser.add_mutually_exclusive_group()
+    novel.add_argument("--novel", nargs="+", action="extend", metavar="CLASS", help="The novel classes, as a,b or a b.")
+    novel.add_argument("--novel-classes", type=between(int, 1, 10**6), metavar="K", help="Or draw K. Default: a third.")
+    parser.add_argument(
+        "--rho", type=between(float, 0, 1), default=0.4, help="The share misfiled. Default: %(default)s."
+    )
+    crossing = "The share of those that cross between known and novel. Default: %(default)s."
+    parser.add_argument("--tau", type=between(float, 0, 1), default=0.5, help=crossing)
+    parser.add_argument("--seed", type=between(int, 0, 2**32 - 1), default=0)
+
+
+def run(given: Namespace, settings: Settings) -> None:
+    novel = ",".join(given.novel).split(",") if given.novel else given.novel_classes
+    summary = simulate(given.source, given.out, settings, novel=novel, rho=given.rho, tau=given.tau, seed=given.seed)
+    print(printable(summary))
 
 
 def simulate(

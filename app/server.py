@@ -1,6 +1,5 @@
-"""`novum serve`, `novum worker` and `novum migrate`."""
+"""Puts the API on a socket."""
 
-import logging
 import socket
 import sys
 
@@ -9,19 +8,11 @@ import uvicorn
 from novum.app.api import create_app
 from novum.app.auth import api_key, key_file
 from novum.app.options import BadOptions
-from novum.store.database import migrate
 from novum.worker.settings import Settings
-lazy from novum.worker.queue import Queue
-
-
-def upgrade(settings: Settings) -> None:
-    engine = settings.engine()
-    migrate(engine)
-    engine.dispose()
 
 
 def server(settings: Settings, log_level: str = "info") -> uvicorn.Server:
-    upgrade(settings)
+    settings.upgrade_database()
     return uvicorn.Server(uvicorn.Config(create_app(settings), log_level=log_level, timeout_graceful_shutdown=10))
 
 
@@ -35,27 +26,8 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def serve(settings: Settings, host: str, port: int) -> None:
-    with listen(host, port) as listener:
-        logging.basicConfig(format="%(levelname)-9s %(message)s")
-        logging.getLogger("novum").setLevel(logging.INFO)
-        service = server(settings)
-        print(f"Novum is at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/docs")
-        print(where_the_key_is(settings), flush=True)
-        service.run([listener])
-
-
 def where_the_key_is(settings: Settings) -> str:
     if settings.api_key:
         return "The API key is NOVUM_API_KEY."
     # Only a terminal sees the key: anything else may be a log.
     return f"The API key is in {key_file(settings)}" + (f": {api_key(settings)}" if sys.stdout.isatty() else "")
-
-
-def work(settings: Settings) -> None:
-    if not settings.broker_url:
-        raise BadOptions(
-            "Set NOVUM_BROKER_URL, such as redis://localhost:6379/0. Without it, `novum serve` runs the jobs."
-        )
-    upgrade(settings)
-    Queue(settings.broker_url).work(settings)

@@ -1,10 +1,14 @@
 """`novum inspect`: how a source will be read, with no model."""
 
 import json
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping
+from dataclasses import fields
 from pathlib import Path
 
+from novum.app.arguments import add_source, options_of, sources_of
 from novum.app.terminal import printable
+from novum.intake.choices import Choices
 from novum.intake.collection import Role, open_collection
 from novum.intake.errors import UnreadableSource
 from novum.intake.report import Report, inspect
@@ -29,6 +33,15 @@ COUNTS = {
     "links": "Only links",
     "system_files": "System files",
 }
+
+
+def arguments(parser: ArgumentParser) -> None:
+    add_source(parser, [choice.name for choice in fields(Choices)])
+    parser.add_argument("--json", action="store_true", help="Print the report as JSON.")
+
+
+def run(given: Namespace, settings: Settings) -> None:
+    print_report(sources_of(given), options_of(given), settings, as_json=given.json)
 
 
 def print_report(sources: Mapping[Role, Path], options: Options, settings: Settings, *, as_json: bool) -> None:

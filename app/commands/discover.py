@@ -1,13 +1,16 @@
 """`novum discover`: the pipeline with no server."""
 
 import json
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryFile
 
+from novum.app.arguments import add_source, options_of, sources_of
 from novum.app.export import as_csv
+from novum.app.options import SCHEMAS
 from novum.app.terminal import Bars, print_result
 from novum.intake.collection import Role, open_collection
 from novum.intake.report import inspect
@@ -18,6 +21,15 @@ from novum.worker.features import LocalFeatures
 from novum.worker.settings import Settings, choices
 
 MOST_UNUSUAL = 100
+
+
+def arguments(parser: ArgumentParser) -> None:
+    add_source(parser, SCHEMAS)
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="For assignments.csv and result.json.")
+
+
+def run(given: Namespace, settings: Settings) -> None:
+    discover(sources_of(given), given.out, options_of(given), settings)
 
 
 def discover(sources: Mapping[Role, Path], out: Path, options: Options, settings: Settings) -> None:

@@ -4,22 +4,21 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
 import numpy as np
-from fastapi import APIRouter, Depends, Query, Request
-from fastapi.responses import JSONResponse, StreamingResponse
+from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, RowMapping
 from sqlalchemy.orm import InstrumentedAttribute
 
 from novum.app import schemas
+from novum.app.dependencies import NO_NUL, Result, Store, TheJob, result_of
 from novum.app.export import as_csv
-from novum.app.job_routes import NO_NUL, Store, TheJob
 from novum.app.problems import InvalidRequest, JobHasNoResult, JobHasNoTree, JobNotFound, NotSignedIn, documented
 from novum.intake.photo import FiledAs
 from novum.ml.tree import Tree
 from novum.store import results
-from novum.store.tables import UNFINISHED, Assignment, Job
+from novum.store.tables.results import Assignment
 
-RETRY_SECONDS = 2
 MAX_PAGE = 10_000
 
 router = APIRouter(
@@ -30,26 +29,6 @@ router = APIRouter(
         **documented(NotSignedIn, JobNotFound, JobHasNoResult, InvalidRequest),
     },
 )
-
-
-class StillWorking(Exception):
-    def __init__(self, job: Job) -> None:
-        self.job = schemas.Job.model_validate(job)
-
-
-async def answer_with_progress(_: Request, waiting: Any) -> JSONResponse:
-    return JSONResponse(waiting.job.model_dump(mode="json"), 202, {"Retry-After": str(RETRY_SECONDS)})
-
-
-def the_result(job: TheJob, store: Store) -> results.Result:
-    if job.status in UNFINISHED:
-        raise StillWorking(job)
-    if job.status != "succeeded":
-        raise JobHasNoResult(f"The job failed. {job.error}" if job.error else "The job was cancelled. Start another.")
-    return results.Result(store, job)
-
-
-Result = Annotated[results.Result, Depends(the_result)]
 
 
 class PageQuery(BaseModel, extra="forbid"):
@@ -80,7 +59,7 @@ class PageQuery(BaseModel, extra="forbid"):
 def get_report(job: TheJob, store: Store) -> schemas.Report:
     """How the upload was read, as `novum inspect` says it. It is there before the result, and outlives a failure."""
     if (report := results.find_report(store, job)) is None:
-        the_result(job, store)  # Answers for a job that is waiting, or that ended before it read the upload.
+        result_of(job, store)  # Answers for a job that is waiting, or that ended before it read the upload.
     return schemas.Report.model_validate(report)
 
 

@@ -3,6 +3,7 @@
 import sys
 import threading
 import time
+from argparse import Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,8 +14,8 @@ from rich.progress import Progress
 from sklearn.datasets import load_digits
 
 from novum.app.auth import api_key
-from novum.app.serve import listen, server, where_the_key_is
-from novum.app.simulate import simulate
+from novum.app.commands.simulate import simulate
+from novum.app.server import listen, server, where_the_key_is
 from novum.app.terminal import print_result
 from novum.worker.settings import Settings
 
@@ -23,7 +24,7 @@ NOVEL = ["0", "4", "7"]
 RHO, TAU = 0.2, 0.5
 
 
-def demo(settings: Settings) -> None:
+def run(given: Namespace, settings: Settings) -> None:
     settings = settings.model_copy(update={"broker_url": None})  # So that the service runs the job itself.
     listener, service = listen("127.0.0.1", 0), server(settings, "warning")
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"

@@ -1,0 +1,1 @@
+"""One module for each subcommand, with `arguments(parser)` and `run(given, settings)`."""

@@ -1,0 +1,5 @@
+"""A job's progress, as server-sent events."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

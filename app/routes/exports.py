@@ -1,0 +1,5 @@
+"""Results as files."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Identifies photos by a job."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

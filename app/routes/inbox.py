@@ -1,0 +1,5 @@
+"""Observations from field apps."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

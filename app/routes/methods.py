@@ -1,0 +1,5 @@
+"""The methods and their options."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

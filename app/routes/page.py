@@ -1,0 +1,5 @@
+"""The review page's static files."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Thumbnails and photos."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Decisions, questions and refinement."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

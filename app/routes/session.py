@@ -1,0 +1,5 @@
+"""The page's sign-in."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Resumable uploads, by the tus protocol."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

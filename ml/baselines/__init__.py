@@ -1,0 +1,1 @@
+"""The published methods that Novum is compared with."""

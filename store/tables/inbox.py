@@ -1,0 +1,1 @@
+"""Observations that wait for a job."""
