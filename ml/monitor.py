@@ -1,6 +1,9 @@
 """How a running method talks to whoever started it."""
 
+from collections.abc import Callable
 from typing import Literal
+
+import numpy as np
 
 type Stage = Literal["read", "pretrain", "fit", "extract", "cluster", "report"]
 
@@ -10,6 +13,9 @@ class Monitor:
 
     def progress(self, stage: Stage, done: float) -> None:
         """Note that the share `done` of a stage is over. Raises to cancel the work."""
+
+    def epoch(self, labels: Callable[[], np.ndarray]) -> None:
+        """Offer every image's label as it stands, before the first epoch of discovery and after each."""
 
     def warn(self, message: str) -> None:
         """Tell the user something that bears on the result."""
