@@ -1,7 +1,6 @@
 """Checks a job's options, which arrive as text from a form, a query or the command line."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -18,6 +17,11 @@ class BadOptions(ValueError):
     """The message names each wrong option and what it takes."""
 
 
+def options_of(method: str) -> dict[str, dict[str, Any]]:
+    """Return the JSON schema of each option that a method takes."""
+    return {name: schema for name, schema in SCHEMAS.items() if method in (schema["x-methods"] or METHODS)}
+
+
 def parse_options(texts: Mapping[str, str]) -> Options:
     """An empty value counts as left out, since forms send every field."""
     given = {name: text.strip() for name, text in texts.items() if text.strip()}
@@ -31,8 +35,10 @@ def parse_options(texts: Mapping[str, str]) -> Options:
         raise BadOptions(" ".join(f"{e['loc'][0]} is {e['input']!r}: {e['msg']}." for e in error.errors())) from error
     if options.method not in METHODS:
         raise BadOptions(f"There is no method {options.method!r}. The methods are {', '.join(METHODS)}.")
-    for field in fields(options):
-        only = SCHEMAS[field.name]["x-method"]
-        if only not in (None, options.method) and getattr(options, field.name) != field.default:
-            raise BadOptions(f"{field.name} is an option of the method {only}. Set method to {only}, or leave it out.")
+    for name, schema in SCHEMAS.items():
+        if name not in options_of(options.method) and getattr(options, name) != schema["default"]:
+            raise BadOptions(
+                f"{name} is an option of the method {' or '.join(schema['x-methods'])}, not of {options.method}. "
+                "Change the method, or leave it out."
+            )
     return options

@@ -18,6 +18,7 @@ METHODS = {
     "noise-aware": "novum.ml.noise_aware.method",
     "hpdn": "novum.ml.hpdn.method",
 }
+BASELINES = tuple(name for name, module in METHODS.items() if module.startswith("novum.ml.baselines."))
 
 type Plan = dict[str, Any]
 """Every setting of a run, fit for JSON. It is made once and stored, so that a retry on another machine agrees."""

@@ -3,13 +3,23 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from novum.ml.methods import BASELINES
+
 DEFAULT_ENCODER = "timm/vit_small_patch14_dinov2.lvd142m"
 
+HPDN = ("hpdn",)
+FROZEN = ("noise-aware", *BASELINES)
+END_TO_END = (*HPDN, *BASELINES)
 
-def option(default: Any, description: str, *, only: str | None = None, **bounds: int) -> Any:
-    """Declare an option with its help and bounds, and the `only` method that takes it if there is just one."""
-    text = f"{only} only. {description}" if only else description
-    return field(default=default, metadata={"description": text, "json_schema_extra": {"x-method": only}, **bounds})
+
+def option(default: Any, description: str, *, only: tuple[str, ...] | None = None, **bounds: int) -> Any:
+    """Declare an option with its help and bounds, and the `only` methods that take it, unless all do."""
+    schema = {"x-methods": only and list(only)}
+    return field(default=default, metadata={"description": description, "json_schema_extra": schema, **bounds})
+
+
+def epochs(description: str, only: tuple[str, ...]) -> Any:
+    return option(None, f"Epochs of {description}. Left out: chosen.", only=only, ge=0, le=10_000)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,16 +36,25 @@ class Options:
     event_column: str | None = option(None, "The table's column of events, or `none`. Left out: found, or from EXIF.")
     boxes: Literal["auto", "all", "none"] = option("auto", "Which boxes are cropped. `auto` ignores placeholders.")
 
-    encoder: str = option(DEFAULT_ENCODER, "A model's name on the Hugging Face hub, or its folder.", only="noise-aware")
+    encoder: str = option(
+        DEFAULT_ENCODER, "The frozen encoder: a name on the Hugging Face hub, or a folder.", only=FROZEN
+    )
 
     preset: Literal["default", "paper"] = option(
-        "default", "`default` starts from ImageNet weights and fits the machine; `paper` is appendix G.", only="hpdn"
+        "default", "`default` starts from ImageNet weights and fits the machine; `paper` from none.", only=END_TO_END
     )
-    backbone: Literal["resnet18", "resnet50"] = option("resnet18", "The network.", only="hpdn")
-    block: int = option(4, "The ResNet block whose output is clustered.", only="hpdn", ge=1, le=4)
-    pretrain_epochs: int | None = option(
-        None, "Epochs of SimCLR. Left out: the preset's.", only="hpdn", ge=0, le=10_000
+    backbone: Literal["resnet18", "resnet50"] = option("resnet18", "The network that is trained.", only=END_TO_END)
+    pretraining: Literal["simclr", "rotnet"] = option("simclr", "How it learns without labels.", only=END_TO_END)
+    pretrain_epochs: int | None = epochs("pretraining", END_TO_END)
+    fit_epochs: int | None = epochs("learning the given labels", END_TO_END)
+
+    block: int = option(4, "The ResNet block whose output is clustered.", only=HPDN, ge=1, le=4)
+    loss: Literal["reweighted", "corrected"] = option(
+        "reweighted", "The loss of the noisy fit: equation 1, or the corrected loss of appendix E.", only=HPDN
     )
-    fit_epochs: int | None = option(
-        None, "Epochs of the noisy fit. Left out: the preset's.", only="hpdn", ge=0, le=10_000
+    rho: float | None = option(
+        None, "The error rate of the corrected loss. Left out: estimated.", only=HPDN, ge=0, le=1
+    )
+    tau: float | None = option(
+        None, "The cross rate of the corrected loss. Left out: estimated.", only=HPDN, ge=0, le=1
     )
