@@ -37,3 +37,31 @@ def contradicted(labels: np.ndarray, given: csr_array) -> np.ndarray:
     pile = given.shape[1] - 1
     agrees = given[np.arange(len(labels)), np.clip(labels, 0, pile)]
     return ~agrees & (labels != UNASSIGNED) & ~unlabelled(given)
+
+
+def after_review(
+    given: csr_array, labels: np.ndarray, answered: np.ndarray, batch: np.ndarray, likeness: np.ndarray
+) -> tuple[csr_array, np.ndarray]:
+    """Turn what reviewers decided, in this round or an earlier one, into `given` and `certain` for the next run.
+
+    Whoever names, merges, splits or folds a cluster has seen its typical images, and not every stray. So the more
+    typical half is certain, and the rest is only filed under its new class, if that is a known one by now.
+
+    Args:
+        given: (n, L + 1) The collectors' labels. L counts the clusters that were named in earlier rounds.
+        labels: (n,) As the decisions leave them, numbered like `certain`. Read only where a decision applies.
+        answered: (n,) Marks the images that were decided one by one.
+        batch: (n,) The method's cluster of each image that was decided with its cluster, and -1 for the others.
+        likeness: (n,) Of those images to that cluster's prototype.
+    """
+    known, together = given.shape[1] - 1, batch >= 0
+    sure = answered | (together & (labels == UNASSIGNED))
+    for cluster, label in np.unique(np.column_stack([batch, labels])[together], axis=0):
+        rows = np.flatnonzero((batch == cluster) & (labels == label))
+        sure[rows[likeness[rows] >= np.median(likeness[rows])]] = True
+    refiled = together & (labels >= 0) & (labels < known)
+    rows = np.flatnonzero(refiled)
+    marks = csr_array((np.ones(len(rows), bool), (rows, labels[rows])), shape=given.shape)
+    given = csr_array(given.multiply(~refiled[:, None]) + marks)
+    given.eliminate_zeros()
+    return given, np.where(sure, labels, UNDECIDED)
