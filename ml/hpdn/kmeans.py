@@ -1,5 +1,6 @@
 """Mini-batch prototypical K-means (section 4.2, and phase two of algorithm 1)."""
 
+from collections.abc import Callable
 from itertools import batched, groupby
 
 import numpy as np
@@ -19,9 +20,21 @@ POINTS_AT_ONCE = 2048  # Few enough to stay in the processor's cache through all
 
 
 def prototypical_kmeans(
-    x: np.ndarray, k: int, *, batch_size: int, epochs: int, beta: float, seed: int, monitor: Monitor
+    x: np.ndarray,
+    k: int,
+    *,
+    batch_size: int,
+    epochs: int,
+    beta: float,
+    beta_decays: bool = True,
+    seed: int,
+    monitor: Monitor,
+    watch: Callable[[np.ndarray], None] = lambda _: None,
 ) -> tuple[np.ndarray, list[float]]:
-    """Find (k, d) prototypes for (n, d) points, n >= k. Also return their mean movement in each epoch."""
+    """Find (k, d) prototypes for (n, d) points, n >= k. Also return their mean movement in each epoch.
+
+    `watch` sees the prototypes before the first epoch and after each.
+    """
     batch_size = max(batch_size, MIN_POINTS_A_CENTRE * k)
 
     def batch_centres(epoch: int, start: np.ndarray | None) -> np.ndarray:
@@ -35,13 +48,15 @@ def prototypical_kmeans(
         # Equation 2: c_i^{0,*} = mean_j c_i^{0,j}
         prototypes, movement = align(batch_centres(0, start=None)).mean(axis=0), []
 
+    watch(prototypes)
     for t in range(len(movement), epochs):
-        beta_t = beta * 0.5 ** (t // BETA_HALVES_EVERY)
+        beta_t = beta * 0.5 ** (t // BETA_HALVES_EVERY) if beta_decays else beta
         # Centre i of every batch starts at prototype i, so these need no alignment.
         centres, previous = batch_centres(t + 1, start=prototypes), prototypes
         # Equation 3: c_i^{t+1,*} = β mean_j c_i^{t+1,j} + (1 - β) c_i^{t,*}
         prototypes = beta_t * centres.mean(axis=0) + (1 - beta_t) * previous
 
+        watch(prototypes)
         movement.append(float(np.linalg.norm(prototypes - previous, axis=1).mean()))
         checkpoint.save(monitor, "cluster", prototypes=torch.from_numpy(prototypes), movement=movement)
     return prototypes, movement

@@ -12,8 +12,9 @@ import torch
 from scipy.sparse import csr_array
 from torch import nn
 
-from novum.ml import machine, simclr
+from novum.ml import machine, rotnet, simclr
 from novum.ml.hpdn import verdicts
+from novum.ml.hpdn.corrected import estimate_rates
 from novum.ml.hpdn.count import silhouettes
 from novum.ml.hpdn.extract import embed, extract
 from novum.ml.hpdn.kmeans import prototypical_kmeans
@@ -28,6 +29,7 @@ from novum.ml.result import Discovery
 from novum.ml.training import seeded
 
 PREDICTOR_VERSION = 1
+PRETRAINING = {"simclr": simclr.pretrain, "rotnet": rotnet.pretrain}
 SLOW_HOURS = 1
 # The stages that do not use the network, in passes of an image through it.
 OTHER_EFFORT = 0.3
@@ -44,6 +46,8 @@ class Pixels:
 
 
 def check(given: csr_array, options: Options) -> None:
+    if options.loss != "corrected" and (options.rho, options.tau) != (None, None):
+        raise UnsuitableCollection("rho and tau serve the corrected loss. Set loss to corrected, or leave them out.")
     pile = int(in_pile(given).sum())
     if not given[:, :-1].count_nonzero():
         raise UnsuitableCollection(
@@ -92,11 +96,18 @@ def discover(
     backbone = new_backbone(settings)
     with torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True):
         pretrain_loss = pretrain(backbone, x, settings, monitor)
+        settings = _with_rates(settings, backbone, x, given)
         head, fit_loss = noisy_fit(backbone, x, given, settings, monitor)
         features, logits = extract(backbone, head, x, settings, monitor)
     origin = features[pile].mean(axis=0)
     embedding = embed(features, origin, settings)
-    found, metrics = cluster(embedding[pile], settings, monitor)
+
+    def watch(prototypes: np.ndarray) -> None:
+        monitor.epoch(lambda: verdicts.assign(embedding, logits, given, prototypes))
+
+    found, metrics = cluster(embedding[pile], settings, monitor, watch)
+    if settings.loss == "corrected":
+        metrics |= {"rho": settings.rho, "tau": settings.tau}
 
     labels = verdicts.assign(embedding, logits, given, found)
     labels, prototypes = verdicts.largest_first(labels, known_classes, found)
@@ -149,7 +160,7 @@ def new_backbone(settings: Settings) -> ResNet:
 
 
 def pretrain(backbone: ResNet, pixels: np.ndarray, settings: Settings, monitor: Monitor) -> list[float]:
-    return simclr.pretrain(
+    return PRETRAINING[settings.pretraining](
         backbone,
         pixels,
         settings.pretrain,
@@ -160,7 +171,9 @@ def pretrain(backbone: ResNet, pixels: np.ndarray, settings: Settings, monitor: 
     )
 
 
-def cluster(pile: np.ndarray, settings: Settings, monitor: Monitor) -> tuple[np.ndarray, dict[str, Any]]:
+def cluster(
+    pile: np.ndarray, settings: Settings, monitor: Monitor, watch: Callable[[np.ndarray], None] = lambda _: None
+) -> tuple[np.ndarray, dict[str, Any]]:
     """Return (K, d) prototypes for the pile's (n, d) embedding, and figures on how they were found."""
     count = settings.novel_classes
     metrics: dict[str, Any] = {"count_method": "given"}
@@ -174,10 +187,23 @@ def cluster(pile: np.ndarray, settings: Settings, monitor: Monitor) -> tuple[np.
         batch_size=settings.cluster_batch_size,
         epochs=settings.cluster_epochs,
         beta=settings.beta,
+        beta_decays=settings.beta_decays,
         seed=settings.seed,
         monitor=monitor,
+        watch=watch,
     )
     return prototypes, metrics | {"count": count, "prototype_movement": movement}
+
+
+def _with_rates(settings: Settings, backbone: ResNet, pixels: np.ndarray, given: csr_array) -> Settings:
+    """Fill in the rates that the corrected loss needs, and that the job left out."""
+    if settings.loss != "corrected" or None not in (settings.rho, settings.tau):
+        return settings
+    features, _ = extract(backbone, nn.Identity(), pixels, replace(settings, block=4), Monitor())
+    rho, tau = estimate_rates(features, given, settings.seed)
+    return replace(
+        settings, rho=rho if settings.rho is None else settings.rho, tau=tau if settings.tau is None else settings.tau
+    )
 
 
 def _warn_of_poor_settings(settings: Settings, given: csr_array, monitor: Monitor) -> None:

@@ -1,11 +1,14 @@
 """The noisy fit (section 4.1): a classifier of the given labels, wrong ones and all, with the pile as one class."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from scipy.sparse import csr_array
 from torch import Generator, Tensor, nn
 
 from novum.ml.augment import as_images, crop_and_flip
+from novum.ml.hpdn.corrected import corrected_loss, reconstruction
 from novum.ml.hpdn.settings import Settings
 from novum.ml.labels import unlabelled
 from novum.ml.machine import device
@@ -41,6 +44,10 @@ def noisy_fit(
     """Train the backbone in place on the labelled images. Return its head, and each epoch's loss."""
     labelled = np.flatnonzero(~unlabelled(given))
     delta = class_weights(given).to(device())
+    loss = partial(reweighted_loss, delta=delta)
+    if settings.loss == "corrected":
+        r = reconstruction(len(delta) - 1, settings.rho or 0, settings.tau or 0)
+        loss = partial(corrected_loss, delta=delta, r=r.to(device()))
     # A head that starts at zero sends the backbone no gradient until it has learned something itself.
     head = nn.Linear(backbone.width, len(delta), device="meta").to_empty(device=device())
     nn.init.zeros_(head.weight)
@@ -51,7 +58,7 @@ def noisy_fit(
         views = crop_and_flip(as_images(pixels[rows], device()), settings.image_size, settings.fit.min_area, generator)
         with autocast(settings.precision):
             features = backbone(views)
-        return reweighted_loss(head(features), torch.tensor(given[rows].toarray(), device=device()), delta)
+        return loss(head(features), torch.tensor(given[rows].toarray(), device=device()))
 
     losses = train(
         backbone,

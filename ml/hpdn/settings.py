@@ -25,6 +25,7 @@ CORE_GFLOPS = {"float32": 50, "bfloat16": 200}
 CUDA_GFLOPS = 5000  # A guess at a modest card.
 PASSES_TO_EXTRACT = 2  # The image and its mirror.
 PASSES_TO_LEARN = {0: 3.0, 3: 1.7}  # By the number of frozen blocks.
+VIEWS = {"simclr": 2, "rotnet": 4}
 BUDGET_SECONDS = 300
 
 # What the default preset may choose from, best first.
@@ -47,6 +48,10 @@ class Settings:
     seed: int
     novel_classes: int | None
     backbone: str
+    pretraining: str
+    loss: str
+    rho: float | None
+    tau: float | None
     block: int
     precision: Precision
     imagenet: bool
@@ -61,6 +66,7 @@ class Settings:
     cluster_batch_size: int = 128
     cluster_epochs: int = 100
     beta: float = 0.05
+    beta_decays: bool = True
 
     def to_plan(self) -> Plan:
         return asdict(self)
@@ -74,7 +80,7 @@ class Settings:
         """Count the passes that each of the network's stages spends on an image."""
         learn = PASSES_TO_LEARN[self.frozen_blocks]
         return {
-            "pretrain": 2 * learn * self.pretrain.epochs,
+            "pretrain": VIEWS[self.pretraining] * learn * self.pretrain.epochs,
             "fit": learn * self.fit.epochs,
             "extract": PASSES_TO_EXTRACT if self.mirror else 1,
         }
@@ -123,6 +129,10 @@ def _paper(options: Options, side: int) -> Settings:
         seed=options.seed,
         novel_classes=options.novel_classes,
         backbone=options.backbone,
+        pretraining=options.pretraining,
+        loss=options.loss,
+        rho=options.rho,
+        tau=options.tau,
         block=options.block,
         precision=_precision(size),
         imagenet=False,

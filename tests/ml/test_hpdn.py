@@ -7,7 +7,7 @@ import torch
 from hpdn_monitor import Interrupted, Recorder
 from sklearn.metrics import adjusted_rand_score
 
-from novum.ml import machine
+from novum.ml import machine, rotnet
 from novum.ml.hpdn import method
 from novum.ml.hpdn.settings import BUDGET_SECONDS, Settings, seconds
 from novum.ml.labels import given_matrix
@@ -144,3 +144,23 @@ def test_images_that_shrink_to_one_pixel_are_not_trained_in_bfloat16(on_cpu):
 def test_options_override_the_plan_whatever_they_cost(on_cpu):
     s = on_cpu(1, torch.float32, 100_000, image_size=300, pretrain_epochs=0, fit_epochs=50, seed=7)
     assert (s.image_size, s.stored_size, s.pretrain.epochs, s.fit.epochs, s.seed) == (300, 300, 0, 50, 7)
+
+
+def test_rotnet_and_the_corrected_loss_find_the_classes_and_estimate_the_rate_that_was_left_out():
+    result = discover(swatches(TRUTH), GIVEN, novel_classes=3, pretraining="rotnet", loss="corrected", tau=0.5)
+    assert adjusted_rand_score(TRUTH[13:], result.labels[13:]) == 1
+    assert (result.metrics["rho"], result.metrics["tau"]) == (pytest.approx(0, abs=0.1), 0.5)
+
+
+def test_rotnets_label_is_the_number_of_quarter_turns():
+    images = torch.rand(2, 3, 4, 4)
+    views, turns = rotnet.turned(images)
+    assert turns.bincount().tolist() == [2] * 4
+    for row, (view, turn) in enumerate(zip(views, turns, strict=True)):
+        np.testing.assert_array_equal(np.rot90(view, -int(turn), (1, 2)), images[row % 2])
+
+
+def test_the_embedder_puts_an_image_where_the_run_put_it(undisturbed):
+    result, _ = undisturbed
+    plan = method.plan(Options(image_size=32), images=len(TRUTH), side=8)
+    np.testing.assert_allclose(method.embedder(result.predictor, plan)(swatches(TRUTH)), result.embedding, atol=1e-5)

@@ -3,6 +3,7 @@ import math
 import pytest
 import torch
 
+from novum.ml.hpdn.corrected import FLOOR, corrected_loss, reconstruction
 from novum.ml.hpdn.noisy_fit import class_weights, reweighted_loss
 from novum.ml.labels import given_matrix
 
@@ -27,3 +28,14 @@ def test_a_set_of_labels_is_satisfied_by_any_of_its_members():
     loss.backward()
     assert loss.item() == pytest.approx(0, abs=1e-6)
     assert logits.grad.isfinite().all()
+
+
+def test_the_corrected_loss_over_the_collectors_mistakes_is_the_loss_of_the_true_class():
+    rho, tau, known = 0.4, 0.25, 3
+    logits, delta = torch.tensor([[0.3, -1.0, 2.0, 0.5]]), torch.tensor([1.0, 2.0, 0.5, 0.7])
+    r = reconstruction(known, rho, tau)
+    by_given_label = [corrected_loss(logits, e[None], delta, r).item() for e in torch.eye(4, dtype=bool)]
+    swapped, crossed = rho * (1 - tau) / (known - 1), rho * tau
+    for true, chances in [(0, [1 - rho, swapped, swapped, crossed]), (3, [crossed / known] * known + [1 - crossed])]:
+        plain = -delta[true].item() * math.log(logits.softmax(dim=1)[0, true] + FLOOR)
+        assert math.sumprod(chances, by_given_label) == pytest.approx(plain, rel=1e-5)
