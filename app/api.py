@@ -8,9 +8,10 @@ from fastapi import FastAPI
 from fastapi.concurrency import run_in_threadpool
 from fastapi_offline import FastAPIOffline
 
-from novum.app.auth import api_key
+from novum.app.auth import Throttle, keyring
 from novum.app.dependencies import StillWorking, answer_with_progress
-from novum.app.problems import answer_with_problems
+from novum.app.guards import guard
+from novum.app.problems import ANYWHERE, answer_with_problems, documented
 from novum.app.routes import (
     events,
     exports,
@@ -31,22 +32,7 @@ from novum.worker.runner import Runner
 from novum.worker.settings import Settings
 lazy from novum.worker.queue import Queue
 
-PARTS = (
-    jobs,
-    events,
-    results,
-    review,
-    pictures,
-    exports,
-    identify,
-    models,
-    uploads,
-    inbox,
-    methods,
-    session,
-    probes,
-    page,
-)
+KEYED = (jobs, events, results, review, pictures, exports, identify, models, uploads, inbox, methods, session)
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -60,11 +46,16 @@ def create_app(settings: Settings) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},  # and Swagger UI would call a validator.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.settings, app.state.store, app.state.api_key = settings, settings.store(), api_key(settings)
+    app.state.settings, app.state.store = settings, settings.store()
+    app.state.keyring = keyring(settings, app.state.store)
+    app.state.throttle = Throttle(settings.max_requests_per_minute)
+    guard(app, settings.cors_origins)
     answer_with_problems(app)
     app.add_exception_handler(StillWorking, answer_with_progress)
-    for part in PARTS:
-        app.include_router(part.router)
+    for part in KEYED:
+        app.include_router(part.router, responses=documented(*ANYWHERE))
+    app.include_router(probes.router)
+    app.include_router(page.router)
     return app
 
 

@@ -1,20 +1,30 @@
-"""The API key: where it comes from, and the check on every request."""
+"""Who is calling, by key or by the page's cookie, and whether they may."""
 
 import os
 import secrets
+import time
 from contextlib import suppress
-from dataclasses import dataclass
+from hashlib import sha256
+from math import ceil
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import quote
 
-from fastapi import Depends, Request
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi import Depends, Request, Security
+from fastapi.concurrency import run_in_threadpool
+from fastapi.security import HTTPBearer, SecurityScopes
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
 
-from novum.app.problems import NotSignedIn
-from novum.store.tables.base import DEFAULT_PROJECT
+from novum.app.problems import NotAllowed, NotSignedIn, TooManyRequests
+from novum.store.jobs import Store
+from novum.store.keys import OWNER, Keyring
+from novum.store.keys import Caller as Caller
 from novum.worker.settings import Settings
 
-BEARER = HTTPBearer(auto_error=False, description="NOVUM_API_KEY, or the key that the first start made.")
+BEARER = HTTPBearer(auto_error=False, description="A key with one of the scopes that the route lists.")
+PAGE_HEADER = "X-Novum-Page"
 
 
 def key_file(settings: Settings) -> Path:
@@ -23,35 +33,105 @@ def key_file(settings: Settings) -> Path:
 
 def api_key(settings: Settings) -> str:
     """Return the operator's key, or else the stored one, which the first call makes."""
-    if settings.api_key:
-        return settings.api_key.get_secret_value().strip()
+    if settings.api_key and (given := settings.api_key.get_secret_value().strip()):
+        return given
     path = key_file(settings)
     with suppress(FileExistsError), open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(secrets.token_urlsafe(32))
-    return path.read_text().strip()
+    if not (stored := path.read_text().strip()):
+        raise OSError(f"{path} is empty. Delete it to have a new key made, or set NOVUM_API_KEY.")
+    return stored
 
 
-@dataclass(frozen=True)
-class Caller:
-    project_id: str
-    key_id: str
-    name: str
-    scopes: frozenset[str]
+def keyring(settings: Settings, store: Store) -> Keyring:
+    return Keyring(store, os.fsencode(api_key(settings)))
 
 
-async def signed_in(
-    request: Request, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)]
-) -> Caller:
-    if credentials is None or not credentials.credentials:
+def sign_in_link(settings: Settings, base_url: str, then: str = "") -> str:
+    """Return a link that signs the operator in once. Browsers send a fragment to no server, so no log holds it."""
+    token = keyring(settings, settings.store()).sign_in(OWNER, link=True)
+    return f"{base_url.rstrip('/')}/#sign-in={token}&then={quote(then, safe='')}"
+
+
+class Throttle:
+    """Counts each key's requests in this process."""
+
+    def __init__(self, per_minute: int) -> None:
+        self.rate, self.counts = RateLimitItemPerMinute(per_minute), FixedWindowRateLimiter(MemoryStorage())
+
+    def count(self, caller: Caller) -> None:
+        if not self.counts.hit(self.rate, caller.key_id):
+            seconds = max(ceil(self.counts.get_window_stats(self.rate, caller.key_id).reset_time - time.time()), 1)
+            raise TooManyRequests(
+                f"This key is over {self.rate.amount:,} requests a minute (NOVUM_MAX_REQUESTS_PER_MINUTE). "
+                f"Try again in {seconds} s.",
+                retry_after=seconds,
+            )
+
+
+def cookie_name(request: Request) -> str:
+    """A browser shares cookies among a host's ports, so each address has a name of its own."""
+    address = request.headers.get("host", "") + request.scope.get("root_path", "")
+    return f"novum-{sha256(address.encode()).hexdigest()[:8]}"
+
+
+def session_token(request: Request) -> bytes:
+    return request.cookies.get(cookie_name(request), "").encode()
+
+
+async def from_the_page(request: Request) -> None:
+    """Another site can make a browser send the cookie, but not a header of its own choice."""
+    if request.method not in ("GET", "HEAD") and request.headers.get(PAGE_HEADER) != "1":
+        raise NotAllowed(f"Send the header `{PAGE_HEADER}: 1` with the page's session, or use a key instead.")
+
+
+async def authenticate(request: Request) -> Caller:
+    """Return the caller, who is looked up and counted once for a request."""
+    if not hasattr(request.state, "caller"):
+        caller = await _look_up(request, request.app.state.keyring)
+        request.app.state.throttle.count(caller)
+        request.state.caller = caller
+    return request.state.caller
+
+
+async def _look_up(request: Request, keys: Keyring) -> Caller:
+    if credentials := await BEARER(request):
+        secret = credentials.credentials.encode("latin-1")  # The bytes that were sent.
+        if caller := OWNER if keys.is_owner(secret) else await run_in_threadpool(keys.by_key, secret):
+            return caller
+        raise NotSignedIn(
+            "The API key is wrong or revoked. Use one from `novum keys create`, "
+            "or the operator's: NOVUM_API_KEY, or else the file api-key in the data folder."
+        )
+    if not (token := session_token(request)):
         raise NotSignedIn("Send the API key in the header `Authorization: Bearer <key>`.")
-    # Headers are decoded as Latin-1, so this gives back the bytes that were sent.
-    if not secrets.compare_digest(credentials.credentials.encode("latin-1"), request.app.state.api_key.encode()):
-        raise NotSignedIn("The API key is wrong. It is NOVUM_API_KEY, or else the file api-key in the data folder.")
-    return Caller(DEFAULT_PROJECT, "owner", "owner", frozenset({"submit", "identify", "read", "review", "manage"}))
+    if not (caller := await run_in_threadpool(keys.by_session, token)):
+        raise NotSignedIn("The session has ended. Sign in again.")
+    await from_the_page(request)
+    return caller
 
 
-Submitter = Annotated[Caller, Depends(signed_in)]
-Identifier = Annotated[Caller, Depends(signed_in)]
-Reader = Annotated[Caller, Depends(signed_in)]
-Reviewer = Annotated[Caller, Depends(signed_in)]
-Manager = Annotated[Caller, Depends(signed_in)]
+def require(caller: Caller, *scopes: str) -> None:
+    """Refuse a caller who has none of the scopes."""
+    if scopes and caller.scopes.isdisjoint(scopes):
+        raise NotAllowed(
+            f"This needs a key with the scope {' or '.join(scopes)}, and yours has {', '.join(sorted(caller.scopes))}. "
+            "The operator makes keys with `novum keys create`."
+        )
+
+
+async def signed_in(request: Request, wanted: SecurityScopes, _: Annotated[object, Depends(BEARER)]) -> Caller:
+    """Use as `Security(signed_in, scopes=[…])`, of which one is enough. OpenAPI then lists them for the route."""
+    caller = await authenticate(request)
+    require(caller, *wanted.scopes)
+    return caller
+
+
+AnyKey = Annotated[Caller, Security(signed_in)]
+Submitter = Annotated[Caller, Security(signed_in, scopes=["submit"])]
+Identifier = Annotated[Caller, Security(signed_in, scopes=["identify"])]
+Reader = Annotated[Caller, Security(signed_in, scopes=["read"])]
+Reviewer = Annotated[Caller, Security(signed_in, scopes=["review"])]
+Manager = Annotated[Caller, Security(signed_in, scopes=["manage"])]
+SubmitterOrReader = Annotated[Caller, Security(signed_in, scopes=["submit", "read"])]
+IdentifierOrReader = Annotated[Caller, Security(signed_in, scopes=["identify", "read"])]

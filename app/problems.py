@@ -1,16 +1,28 @@
 """Errors as RFC 9457 problem documents. Each is named for the fact, and says what to change."""
 
+import errno
+import json
+import logging
+import os
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any, ClassVar
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from obstore.exceptions import BaseError as StorageError
 from pydantic import BaseModel
+from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 
 MEDIA_TYPE = "application/problem+json"
+OUTAGES = (OSError, StorageError, exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
+OUTAGE_SECONDS = 5
+# In the words of the system, which Postgres and the object stores pass on, and in SQLite's.
+DISK_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "database or disk is full")
+MOST_FAULTS = 10
+
+log = logging.getLogger(__name__)
 
 
 class ProblemDocument(BaseModel):
@@ -24,8 +36,9 @@ class Problem(HTTPException):
     status: ClassVar[HTTPStatus]
     extra_headers: ClassVar[dict[str, str]] = {}
 
-    def __init__(self, detail: str) -> None:
-        super().__init__(self.status, detail, self.extra_headers)
+    def __init__(self, detail: str, *, retry_after: int | None = None) -> None:
+        wait = {"Retry-After": str(retry_after)} if retry_after else {}
+        super().__init__(self.status, detail, self.extra_headers | wait)
 
 
 class NotSignedIn(Problem):
@@ -33,6 +46,12 @@ class NotSignedIn(Problem):
 
     status = HTTPStatus.UNAUTHORIZED
     extra_headers: ClassVar = {"WWW-Authenticate": "Bearer"}
+
+
+class NotAllowed(Problem):
+    """The key lacks the scope."""
+
+    status = HTTPStatus.FORBIDDEN
 
 
 class JobNotFound(Problem):
@@ -71,6 +90,38 @@ class InvalidRequest(Problem):
     status = HTTPStatus.UNPROCESSABLE_CONTENT
 
 
+class TooManyRequests(Problem):
+    """A rate or a quota is used up. Wait for `Retry-After` seconds."""
+
+    status = HTTPStatus.TOO_MANY_REQUESTS
+
+
+class Unavailable(Problem):
+    """A part of the service is down or busy. Wait for `Retry-After` seconds."""
+
+    status = HTTPStatus.SERVICE_UNAVAILABLE
+
+
+class DiskFull(Problem):
+    """The server has no room. What is stored already is unharmed."""
+
+    status = HTTPStatus.INSUFFICIENT_STORAGE
+
+
+ANYWHERE = (NotSignedIn, NotAllowed, UploadTooLarge, InvalidRequest, TooManyRequests, Unavailable, DiskFull)
+"""What any route that takes a key may answer."""
+
+
+def outage(error: Exception) -> Problem:
+    """The cause goes only to the log, since it may name hosts and files."""
+    cause = getattr(error, "orig", error)
+    log.error("A request met %s: %s", type(cause).__name__, cause)
+    if any(words in str(cause) for words in DISK_FULL):
+        return DiskFull("The server's disk is full. Delete jobs, or ask the operator for more room, and try again.")
+    part = "database" if isinstance(error, exc.SQLAlchemyError) else "storage"
+    return Unavailable(f"The {part} cannot be used just now. Try again shortly.", retry_after=OUTAGE_SECONDS)
+
+
 def documented(*problems: type[Problem]) -> dict[int | str, dict[str, Any]]:
     """Describe a route's problems for OpenAPI."""
     content = {MEDIA_TYPE: {"schema": ProblemDocument.model_json_schema()}}
@@ -79,22 +130,36 @@ def documented(*problems: type[Problem]) -> dict[int | str, dict[str, Any]]:
 
 def answer_with_problems(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
-    async def refused(request: Request, error: HTTPException) -> JSONResponse:
-        bare = error.detail == HTTPStatus(error.status_code).phrase
-        detail = (
-            f"{error.detail}: {request.method} {request.url.path}. /docs lists the routes." if bare else error.detail
-        )
-        return _problem(error.status_code, detail, error.headers)
+    async def refused(request: Request, error: HTTPException) -> Response:
+        status, detail = error.status_code, error.detail
+        if detail == HTTPStatus(status).phrase:
+            detail = f"{detail}: {request.method} {request.url.path}. /docs lists the routes."
+        elif status == HTTPStatus.BAD_REQUEST and not isinstance(error, Problem):  # FastAPI's parser gave up.
+            status, detail = InvalidRequest.status, f"The body cannot be read: {error.__cause__ or detail}"
+        return _problem(status, detail, error.headers)
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
-        return _problem(InvalidRequest.status, " ".join(f"{e['loc'][-1]}: {e['msg']}." for e in error.errors()))
+    async def invalid(_: Request, error: RequestValidationError) -> Response:
+        faults = [f"{_field(fault['loc'])}: {fault['msg']}." for fault in error.errors()[:MOST_FAULTS]]
+        return _problem(InvalidRequest.status, " ".join(faults))
+
+    async def down(request: Request, error: Exception) -> Response:
+        return await refused(request, outage(error))
+
+    for kind in OUTAGES:
+        app.add_exception_handler(kind, down)
 
     @app.exception_handler(Exception)
-    async def broken(_: Request, __: Exception) -> JSONResponse:
+    async def broken(_: Request, __: Exception) -> Response:
         return _problem(HTTPStatus.INTERNAL_SERVER_ERROR, "The server failed, and its log says why. Try again later.")
 
 
-def _problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    document = ProblemDocument(title=HTTPStatus(status).phrase, status=status, detail=detail)
-    return JSONResponse(document.model_dump(), status, headers, MEDIA_TYPE)
+def _field(location: tuple[str | int, ...]) -> str:
+    """Name the field, and not a position in it."""
+    return next(part for part in reversed(location) if isinstance(part, str))
+
+
+def _problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    document = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    # As ASCII, since a detail may quote a lone surrogate.
+    return Response(json.dumps(document), status, headers, MEDIA_TYPE)

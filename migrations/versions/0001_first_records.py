@@ -29,6 +29,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("project_id", "encoder", "digest", name="pk_features"),
     )
     op.create_table(
+        "keys",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("scopes", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("revoked_at", sa.DateTime(timezone=True)),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_keys_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_keys"),
+    )
+    op.create_index("ix_keys_digest", "keys", ["digest"])
+    op.create_table(
         "images",
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("collection_id", sa.Text(), nullable=False),
@@ -67,6 +80,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_jobs"),
     )
     op.create_index("ix_jobs_collection_id", "jobs", ["collection_id"])
+    op.create_table(
+        "sign_ins",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("key_id", sa.Text()),
+        sa.Column("link", sa.Boolean(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["key_id"], ["keys.id"], name="fk_sign_ins_key_id", ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_sign_ins_project_id"),
+        sa.PrimaryKeyConstraint("digest", name="pk_sign_ins"),
+    )
     op.create_table(
         "uploads",
         sa.Column("project_id", sa.Text(), nullable=False),
