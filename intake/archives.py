@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import IO
+from urllib.parse import quote
 
 from novum.intake.errors import UnreadableSource
 from novum.intake.limits import Limits
@@ -62,11 +63,13 @@ def archive_kind(file: IO[bytes]) -> str:
 def _in_folder(folder: Path, prefix: str) -> Iterator[Member]:
     with os.scandir(folder) as entries:
         for entry in entries:
-            path = clean_path(f"{prefix}/{entry.name}")
+            name = f"{prefix}{entry.name}"
+            path = clean_path(name)
             if entry.is_dir(follow_symlinks=False):
-                yield from _in_folder(Path(entry), path)
+                yield from _in_folder(Path(entry), f"{name}/")
             elif entry.is_file(follow_symlinks=False):
-                yield Member(path, entry.stat().st_size, partial(_load, entry.path))
+                place = "folder", quote(os.fsencode(name))  # A name is bytes, which JSON may not be able to hold.
+                yield Member(path, entry.stat().st_size, partial(_load, entry.path), place)
             else:
                 yield unreadable(path, LINK if entry.is_symlink() else "not a regular file")
 

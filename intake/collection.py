@@ -1,8 +1,9 @@
 """A collection: the files of a source, each with its given label."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from statistics import median_low
 from tempfile import TemporaryFile
@@ -30,13 +31,17 @@ type Role = Literal["archive", "known", "novel"]
 DOCUMENTS = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".json", "meta.xml", "eml.xml")
 SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".numbers")
 RESULTS = ("assignments.csv", "corrections.csv", "result.json")
+REPORT = "report.html"
 SIDE_SAMPLE = 25
 NO_CHOICES = Choices()
 
 
 @dataclass
 class Collection:
-    """`doubt` is a question about the layout that the user has to answer before any job can run."""
+    """`doubt` is a question about the layout that the user has to answer before any job can run.
+
+    `unpacked` holds the files of each compressed tar, one after the other.
+    """
 
     limits: Limits
     choices: Choices = NO_CHOICES
@@ -47,6 +52,7 @@ class Collection:
     warnings: list[str] = field(default_factory=list)
     system_files: int = 0
     doubt: str | None = None
+    unpacked: dict[Role, IO[bytes]] = field(default_factory=dict)
 
     def problem(self) -> str | None:
         """Say why no job can run on this collection, and what to change."""
@@ -85,17 +91,24 @@ def open_collection(
     collection = Collection(limits, choices)
     with ExitStack() as stack:
         for role, source in sorted(sources.items()):
-            _add(collection, open_members(source, stack, scratch, limits), role)
+            members = open_members(source, stack, scratch, limits, partial(collection.unpacked.setdefault, role))
+            _add(collection, members, role)
         _check_choices(collection)
         _settle_classes(collection)
         yield collection
 
 
-def open_members(source: Path | IO[bytes], stack: ExitStack, scratch: Path, limits: Limits) -> list[Member]:
+def open_members(
+    source: Path | IO[bytes],
+    stack: ExitStack,
+    scratch: Path,
+    limits: Limits,
+    on_spool: Callable[[IO[bytes]], IO[bytes]] = lambda spool: spool,
+) -> list[Member]:
     """List a source by path, with whatever has to stay open left on `stack`."""
     if isinstance(source, Path) and not source.is_dir():
         source = stack.enter_context(source.open("rb"))
-    members = list_members(source, lambda: stack.enter_context(TemporaryFile(dir=scratch)), limits)  # noqa: SIM115
+    members = list_members(source, lambda: on_spool(stack.enter_context(TemporaryFile(dir=scratch))), limits)  # noqa: SIM115
     return sorted(members, key=lambda member: member.path)
 
 
@@ -114,6 +127,8 @@ def _add(collection: Collection, members: Sequence[Member], role: Role) -> None:
         settle_boxes(reading, choices)
     files = [member for member in files if member not in reading.used]
     photos = make_photos(files, _filings(collection, files, role, reading, pile), reading, pile)
+    for photo in photos:
+        photo.role = role
     collection.warnings += reading.warnings
     for table in own:
         if table.name == TRUTH:
@@ -124,7 +139,7 @@ def _add(collection: Collection, members: Sequence[Member], role: Role) -> None:
 
 def _earlier_results(members: Sequence[Member]) -> set[Member]:
     """Find what `novum discover` wrote inside the source. Its verdicts must not come back as given labels."""
-    named = {(member.folder, member.name): member for member in members if member.name in RESULTS}
+    named = {(member.folder, member.name): member for member in members if member.name in (*RESULTS, REPORT)}
     return {member for (folder, _), member in named.items() if all((folder, name) in named for name in RESULTS)}
 
 

@@ -1,4 +1,4 @@
-"""Decodes an image file into upright RGB squares."""
+"""Decodes an image file into an upright RGB frame, and that into squares and pictures."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +18,8 @@ from novum.intake.limits import Limits
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
 GROUND = "white"
 HEAD_BYTES = 2**17
+COARSEST = 168  # However little an encoder needs, the same decode has to give a thumbnail.
+QUALITY = 82
 SIDEWAYS = (5, 6, 7, 8)
 
 pillow_heif.register_heif_opener()
@@ -26,21 +28,44 @@ Image.MAX_IMAGE_PIXELS = None  # Pillow's limit refuses 200-megapixel phones; Li
 
 def decode(content: bytes, size: int, limits: Limits) -> np.ndarray:
     """Return the image's central square, as (size, size, 3) bytes."""
-    with opened(content, limits) as image:
-        image.draft("RGB", (size, size))
-        ImageOps.exif_transpose(image, in_place=True)
-        return np.asarray(ImageOps.fit(_as_rgb(image), (size, size)))
+    return square(decode_frame(content, [], size, limits), None, size)
 
 
 def decode_boxes(content: bytes, boxes: Sequence[Box], size: int, limits: Limits) -> list[np.ndarray]:
-    """Return a square for each box. The frame is decoded once, and only as finely as the smallest box needs."""
+    frame = decode_frame(content, boxes, size, limits)
+    return [square(frame, box, size) for box in boxes]
+
+
+def decode_frame(content: bytes, boxes: Sequence[Box], size: int, limits: Limits) -> Image.Image:
+    """Return the upright frame, decoded only as finely as a square of `size` needs: of it, or of its smallest box."""
+    size = max(size, COARSEST)
     with opened(content, limits) as image:
-        width, height = upright_size(image)
-        scale = size / max(1, min(max(box.width * width, box.height * height) for box in boxes))
-        image.draft("RGB", (ceil(image.width * scale), ceil(image.height * scale)))
+        if boxes:
+            width, height = upright_size(image)
+            scale = size / max(1, min(max(box.width * width, box.height * height) for box in boxes))
+            image.draft("RGB", (ceil(image.width * scale), ceil(image.height * scale)))
+        else:
+            image.draft("RGB", (size, size))
         ImageOps.exif_transpose(image, in_place=True)
-        frame = _as_rgb(image)
-        return [np.asarray(frame.resize((size, size), box=box.square(*frame.size))) for box in boxes]
+        return _as_rgb(image)
+
+
+def square(frame: Image.Image, box: Box | None, size: int) -> np.ndarray:
+    """Return what an encoder sees of a frame or a box, as (size, size, 3) bytes."""
+    if box:
+        return np.asarray(frame.resize((size, size), box=box.square(*frame.size)))
+    return np.asarray(ImageOps.fit(frame, (size, size)))
+
+
+def as_jpeg(frame: Image.Image, box: Box | None, longest: int) -> bytes:
+    """Return a frame, or the square around a box, for people to look at. It holds none of the file's metadata."""
+    left, top, right, bottom = corners = box.square(*frame.size) if box else (0, 0, *frame.size)
+    scale = min(1, longest / max(right - left, bottom - top))
+    size = max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))
+    picture, file = frame.resize(size, Image.Resampling.HAMMING, corners, reducing_gap=2), BytesIO()
+    picture.info = {}  # Pillow would write the comment back.
+    picture.save(file, "JPEG", quality=QUALITY)
+    return file.getvalue()
 
 
 def orientation(image: Image.Image) -> int:

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable
 from compression import zstd
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from novum.intake.errors import UnreadableFile
 from novum.intake.limits import Limits
@@ -16,14 +16,18 @@ from novum.intake.limits import Limits
 DAMAGE = (OSError, EOFError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, zstd.ZstdError)
 LINK = "a link, which Novum never follows"
 
+type Place = tuple[Any, ...]
+"""The kind of container and where a file lies in it, fit for JSON. `novum.intake.places` reads it."""
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Member:
-    """`load` returns at least as many of the first bytes as it is asked for."""
+    """`load` returns at least as many of the first bytes as it is asked for. `place` finds them again later."""
 
     path: str
     size: int
     load: Callable[[int], bytes]
+    place: Place = ()
 
     @property
     def folder(self) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import Literal
+from typing import Any, Literal
 
 from novum.intake.boxes import Box
 from novum.intake.members import Member
@@ -26,6 +26,12 @@ class Photo:
     columns: Mapping[str, str] = field(default_factory=dict)
     digest: str | None = None
     truth: str | None = None
+    role: str = "archive"
+
+    @property
+    def place(self) -> list[Any] | None:
+        """The source that holds the file, its size, and where it lies there."""
+        return [self.role, self.member.size, *self.member.place] if self.member.place else None
 
     @property
     def given_label(self) -> str | None:

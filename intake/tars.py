@@ -3,15 +3,19 @@
 import tarfile
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import IO, Self
 
 from novum.intake.errors import UnreadableSource
 from novum.intake.limits import Limits
-from novum.intake.members import LINK, Member, clean_path, unreadable
+from novum.intake.members import DAMAGE, LINK, Member, clean_path, unreadable
 
 MAX_HEADER_BYTES = 2**24
 EXTENDED_HEADERS = b"LKxgX"
+# After this many files in a row that are this small, a pass to count them all costs little beside listing them.
+STRETCH, SMALL_BYTES = 10_000, 2**14
 
 type Spool = Callable[[], IO[bytes]]
 """Opens a temporary file."""
@@ -44,17 +48,23 @@ def in_tar(file: IO[bytes], spool: Spool, limits: Limits) -> Iterator[Member]:
             return content.read(count) if content else b""
 
     regular: dict[str, Member] = {}
+    counted, stretch_start = False, 0
     for entries, info in enumerate(archive, 1):
         limits.check("files", entries)
+        if entries % STRETCH == 0 and not counted:
+            if counted := archive.offset - stretch_start < STRETCH * SMALL_BYTES:
+                limits.check("files", _count_entries(file, limits.files + 1))
+            stretch_start = archive.offset
         if info.isfile():
-            offset = copies.seek(0, 2) if copies else 0
-            regular[info.name] = Member(clean_path(info.name), info.size, partial(load, info, offset))
+            offset = copies.seek(0, 2) if copies else info.offset_data
+            place = "unpacked" if copies else "tar", offset
+            regular[info.name] = Member(clean_path(info.name), info.size, partial(load, info, offset), place)
             yield regular[info.name]  # First, so that its size is refused before it is unpacked.
             if copies and info.size <= limits.file_bytes and (content := archive.extractfile(info)):
                 copies.writelines(iter(partial(content.read, 2**20), b""))
         elif info.islnk() and (first := regular.get(info.linkname)):
             # tar stores the second name of a hard-linked file as a pointer to an earlier member.
-            yield Member(clean_path(info.name), first.size, first.load)
+            yield replace(first, path=clean_path(info.name))
         elif not info.isdir():
             yield unreadable(info.name, LINK if info.linkname else "not a regular file")
     # tarfile takes a missing or broken header for the end, which would drop the later files in silence.
@@ -62,3 +72,21 @@ def in_tar(file: IO[bytes], spool: Spool, limits: Limits) -> Iterator[Member]:
     if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
         raise EOFError("the tar has no end mark")
     archive.fileobj.read(2**20)  # Past the padding, to the stream's checksum.
+
+
+def _count_entries(file: IO[bytes], enough: int) -> int:
+    """Count from header to header, many times as fast as tarfile lists. Anything odd ends the count early."""
+    resume, entries, start = file.tell(), 0, 0
+    with suppress(ValueError, *DAMAGE), open_tar(file) as archive:
+        while entries < enough:
+            archive.fileobj.seek(start)
+            chunk, at = archive.fileobj.read(2**16), 0
+            while True:
+                size = abs(int(chunk[at + 124 : at + 135], 8))
+                entries += chunk[at + 156 : at + 157] not in EXTENDED_HEADERS
+                at += 512 + (size + 511 & -512)
+                if at >= len(chunk):
+                    break
+            start += at
+    file.seek(resume)
+    return entries

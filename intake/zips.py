@@ -2,11 +2,12 @@
 
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from copy import copy
 from functools import partial
-from typing import IO
+from os import SEEK_CUR
+from typing import IO, cast
 
 lazy from inflate64 import Inflater
 
@@ -19,6 +20,9 @@ DEFLATE64 = 9
 DEFLATE64_PIECE = 4096  # Unpacks to about 120 MB at most.
 ZIP64_END_BYTES = 76
 ENTRY_MARK = b"PK\x01\x02"
+LOCAL_HEADER_BYTES = 30  # It ends with the lengths of the name and of the extra field, which follow it.
+
+type Opener = Callable[[zipfile.ZipInfo], IO[bytes]]
 
 
 def in_zip(file: IO[bytes], limits: Limits) -> Iterator[Member]:
@@ -34,7 +38,22 @@ def in_zip(file: IO[bytes], limits: Limits) -> Iterator[Member]:
         if info.external_attr >> 28 == 0o12:
             yield unreadable(name, LINK)
         elif not name.endswith(("/", "\\")):
-            yield Member(clean_path(name), info.file_size, partial(_load, archive, info))
+            place = "zip", info.header_offset, info.compress_type, info.compress_size, info.CRC
+            yield Member(clean_path(name), info.file_size, partial(_load, archive.open, info), place)
+
+
+def load_at(file: IO[bytes], offset: int, method: int, packed: int, checksum: int, size: int) -> bytes:
+    """Read one member without the zip's directory, which takes seconds to parse for a season."""
+    info = zipfile.ZipInfo()
+    info.compress_type, info.compress_size, info.CRC, info.file_size = method, packed, checksum, size
+
+    def open_entry(entry: zipfile.ZipInfo) -> IO[bytes]:
+        file.seek(offset)
+        header = file.read(LOCAL_HEADER_BYTES)
+        file.seek(int.from_bytes(header[-4:-2], "little") + int.from_bytes(header[-2:], "little"), SEEK_CUR)
+        return cast(IO[bytes], zipfile.ZipExtFile(file, "r", entry))
+
+    return _load(open_entry, info, size)
 
 
 def _count_entries(file: IO[bytes], limits: Limits) -> None:
@@ -51,19 +70,19 @@ def _count_entries(file: IO[bytes], limits: Limits) -> None:
         limits.check("files", entries)
 
 
-def _load(archive: zipfile.ZipFile, info: zipfile.ZipInfo, count: int) -> bytes:
+def _load(open_entry: Opener, info: zipfile.ZipInfo, count: int) -> bytes:
     if info.compress_type == DEFLATE64:
-        return _inflate64(archive, info)
-    with archive.open(info) as member:
+        return _inflate64(open_entry, info)
+    with open_entry(info) as member:
         return member.read(count + 1)  # Bounded, since the stated size may be a lie.
 
 
-def _inflate64(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
+def _inflate64(open_entry: Opener, info: zipfile.ZipInfo) -> bytes:
     """Windows Explorer writes Deflate64 above 2 GB. zipfile hands it over packed if told that it is stored."""
     stored = copy(info)
     stored.compress_type, stored.file_size = zipfile.ZIP_STORED, info.compress_size
     del stored.CRC
-    with archive.open(stored) as member:
+    with open_entry(stored) as member:
         packed = member.read()
     # inflate64 cannot bound its output, and misreads some streams in pieces: measure in pieces, then read whole.
     inflater, size = Inflater(), 0

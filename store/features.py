@@ -8,7 +8,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from novum.store.tables.base import Base
-from novum.store.tables.features import Feature, FeatureUse
+from novum.store.tables.features import Feature, FeatureUse, Thumbnail
 
 
 def find_features(session: Session, project_id: str, encoder: str, digests: Collection[str]) -> dict[str, bytes]:
@@ -18,22 +18,23 @@ def find_features(session: Session, project_id: str, encoder: str, digests: Coll
 
 def add_features(session: Session, project_id: str, encoder: str, vectors: Mapping[str, bytes]) -> None:
     rows = [{"project_id": project_id, "encoder": encoder, "digest": d, "vector": vectors[d]} for d in sorted(vectors)]
-    _insert_new(session, Feature, rows)
+    insert_new(session, Feature, rows)
 
 
 def use_features(session: Session, project_id: str, job_id: str, digests: Collection[str]) -> None:
-    """Keep these images' features for as long as the job exists."""
-    _insert_new(
+    """Keep these images' features and thumbnails for as long as the job exists."""
+    insert_new(
         session, FeatureUse, [{"project_id": project_id, "job_id": job_id, "digest": d} for d in sorted(digests)]
     )
 
 
 def delete_unused_features(session: Session, project_id: str) -> None:
-    used = exists().where(FeatureUse.project_id == project_id, FeatureUse.digest == Feature.digest)
-    session.execute(delete(Feature).where(Feature.project_id == project_id, ~used))
+    for model in (Feature, Thumbnail):
+        used = exists().where(FeatureUse.project_id == project_id, FeatureUse.digest == model.digest)
+        session.execute(delete(model).where(model.project_id == project_id, ~used))
 
 
-def _insert_new(session: Session, model: type[Base], rows: list[dict[str, Any]]) -> None:
+def insert_new(session: Session, model: type[Base], rows: list[dict[str, Any]]) -> None:
     """Rows come sorted, so that two workers that insert the same ones cannot wait for each other."""
     if rows:
         insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert

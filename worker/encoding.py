@@ -11,7 +11,7 @@ from typing import IO
 import numpy as np
 
 from novum.intake.errors import UnreadableFile
-from novum.intake.images import decode, decode_boxes
+from novum.intake.images import as_jpeg, decode_frame, square
 from novum.intake.limits import Limits
 from novum.intake.photo import Photo
 from novum.ml import machine
@@ -21,16 +21,19 @@ from novum.worker.progress import Tracker
 BATCH = 64
 BATCH_BYTES = 2**25
 MAX_DECODERS = 16  # One decoder may hold a whole 200-megapixel image.
+THUMBNAIL_SIDE = 256
 
 
 class FeatureStore:
-    """Keeps float16 features by encoder and content. This one keeps nothing."""
+    """Keeps float16 features by encoder and content, and thumbnails by content. This one keeps nothing."""
 
     def find(self, encoder: str, digests: Collection[str]) -> dict[str, bytes]:
         return {}
 
-    def keep(self, encoder: str, new: Mapping[str, bytes], reused: Collection[str]) -> None:
-        pass
+    def keep(
+        self, encoder: str, new: Mapping[str, bytes], thumbnails: Mapping[str, bytes], reused: Collection[str]
+    ) -> None:
+        """New features come with their thumbnails, so whoever finds the first has no need to make the second."""
 
 
 NO_STORE = FeatureStore()
@@ -38,11 +41,12 @@ NO_STORE = FeatureStore()
 
 @dataclass
 class Batch:
-    """Photos, with either the stored features or the pixels of each distinct one."""
+    """Photos, with either the stored features or the pixels and the thumbnail of each distinct one."""
 
     photos: Sequence[Photo]
     stored: dict[str, bytes] = field(default_factory=dict)
     pixels: dict[str, np.ndarray] = field(default_factory=dict)
+    thumbnails: dict[str, bytes] = field(default_factory=dict)
 
 
 def encode(
@@ -73,7 +77,7 @@ def encoded_rows(
     photos: Sequence[Photo], encoder: Encoder, limits: Limits, tracker: Tracker, store: FeatureStore
 ) -> Iterator[np.ndarray]:
     frozen = encoder if isinstance(encoder, FrozenEncoder) else None
-    key, store = (frozen.key, store) if frozen else ("", NO_STORE)
+    key = frozen.key if frozen else ""
     decoders, done = min(machine.cores(), MAX_DECODERS), 0
     with ThreadPoolExecutor(decoders) as pool:
         batches = pool.map(
@@ -85,7 +89,8 @@ def encoded_rows(
                 if frozen:
                     frozen.prepare(tracker.waiting)
                 rows = dict(zip(batch.pixels, encoder(np.stack(list(batch.pixels.values()))), strict=True))
-            store.keep(key, {digest: row.tobytes() for digest, row in rows.items()}, batch.stored.keys())
+            features = {digest: row.tobytes() for digest, row in rows.items()} if frozen else {}
+            store.keep(key, features, batch.thumbnails, batch.stored.keys())
             rows |= {digest: np.frombuffer(vector, np.float16) for digest, vector in batch.stored.items()}
             yield from (rows[photo.content_key] for photo in batch.photos if not photo.skipped)
             done += len(batch.photos)
@@ -117,12 +122,12 @@ def _read(photos: Sequence[Photo], size: int, limits: Limits, store: FeatureStor
             files.append((content, parts))
     batch = Batch(photos, store.find(key, {photo.content_key for _, parts in files for photo in parts}))
     for content, parts in files:
-        keys = [photo.content_key for photo in parts]
-        if not all(key in batch.stored or key in batch.pixels for key in keys):
+        if new := [p for p in parts if p.content_key not in batch.stored and p.content_key not in batch.pixels]:
             with _skipping(parts):
-                boxes = [photo.box for photo in parts if photo.box]
-                squares = decode_boxes(content, boxes, size, limits) if boxes else [decode(content, size, limits)]
-                batch.pixels |= {key: s for key, s in zip(keys, squares, strict=True) if key not in batch.stored}
+                frame = decode_frame(content, [photo.box for photo in parts if photo.box], size, limits)
+                for photo in new:
+                    batch.pixels[photo.content_key] = square(frame, photo.box, size)
+                    batch.thumbnails[photo.content_key] = as_jpeg(frame, photo.box, THUMBNAIL_SIDE)
     return batch
 
 

@@ -1,4 +1,4 @@
-"""Where the service and the command line keep features."""
+"""Where the service and the command line keep features and thumbnails."""
 
 from collections.abc import Collection, Mapping
 from typing import override
@@ -10,6 +10,7 @@ from novum.store.database import connect, migrate
 from novum.store.features import add_features, find_features, use_features
 from novum.store.jobs import Store
 from novum.store.tables.base import DEFAULT_PROJECT
+from novum.store.thumbnails import add_thumbnails
 from novum.worker.encoding import FeatureStore
 from novum.worker.settings import Settings
 
@@ -32,10 +33,13 @@ class JobFeatures(StoredFeatures):
         self.store, self.lease = store, lease
 
     @override
-    def keep(self, encoder: str, new: Mapping[str, bytes], reused: Collection[str]) -> None:
+    def keep(
+        self, encoder: str, new: Mapping[str, bytes], thumbnails: Mapping[str, bytes], reused: Collection[str]
+    ) -> None:
         with leases.fenced(self.store, self.lease) as session:
             add_features(session, self.project_id, encoder, new)
-            use_features(session, self.project_id, self.lease.job_id, [*new, *reused])
+            add_thumbnails(session, self.project_id, thumbnails)
+            use_features(session, self.project_id, self.lease.job_id, [*thumbnails, *reused])
 
 
 class LocalFeatures(StoredFeatures):
@@ -47,6 +51,9 @@ class LocalFeatures(StoredFeatures):
         super().__init__(sessionmaker(engine), DEFAULT_PROJECT)
 
     @override
-    def keep(self, encoder: str, new: Mapping[str, bytes], reused: Collection[str]) -> None:
+    def keep(
+        self, encoder: str, new: Mapping[str, bytes], thumbnails: Mapping[str, bytes], reused: Collection[str]
+    ) -> None:
         with self.sessions.begin() as session:
             add_features(session, self.project_id, encoder, new)
+            add_thumbnails(session, self.project_id, thumbnails)

@@ -42,6 +42,14 @@ def upgrade() -> None:
     )
     op.create_index("ix_keys_digest", "keys", ["digest"])
     op.create_table(
+        "thumbnails",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("jpeg", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_thumbnails_project_id"),
+        sa.PrimaryKeyConstraint("project_id", "digest", name="pk_thumbnails"),
+    )
+    op.create_table(
         "images",
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("collection_id", sa.Text(), nullable=False),

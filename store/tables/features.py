@@ -17,7 +17,19 @@ class Feature(Base):
     vector: Mapped[bytes]
 
 
+class Thumbnail(Base):
+    """A small JPEG of an image, by the same digest as its features."""
+
+    __tablename__ = "thumbnails"
+
+    project_id: Mapped[str] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    jpeg: Mapped[bytes]
+
+
 class FeatureUse(Owned):
+    """Keeps an image's features and its thumbnail for as long as a job exists."""
+
     __tablename__ = "feature_uses"
     __table_args__ = (Index(None, "project_id", "digest"),)
 
