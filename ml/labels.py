@@ -40,7 +40,12 @@ def contradicted(labels: np.ndarray, given: csr_array) -> np.ndarray:
 
 
 def after_review(
-    given: csr_array, labels: np.ndarray, answered: np.ndarray, batch: np.ndarray, likeness: np.ndarray
+    given: csr_array,
+    labels: np.ndarray,
+    found: np.ndarray,
+    answered: np.ndarray,
+    vouched: np.ndarray,
+    likeness: np.ndarray,
 ) -> tuple[csr_array, np.ndarray]:
     """Turn what reviewers decided, in this round or an earlier one, into `given` and `certain` for the next run.
 
@@ -49,19 +54,25 @@ def after_review(
 
     Args:
         given: (n, L + 1) The collectors' labels. L counts the clusters that were named in earlier rounds.
-        labels: (n,) As the decisions leave them, numbered like `certain`. Read only where a decision applies.
+        labels: (n,) As the decisions leave them, numbered like `certain`, and `UNDECIDED` for a new image.
+        found: (n,) As the method left them. A cluster that is still there has the same number as in `labels`.
         answered: (n,) Marks the images that were decided one by one.
-        batch: (n,) The method's cluster of each image that was decided with its cluster, and -1 for the others.
-        likeness: (n,) Of those images to that cluster's prototype.
+        vouched: (n,) Marks the images that were decided with their whole cluster.
+        likeness: (n,) Of each image to the prototype of its label in `found`.
     """
-    known, together = given.shape[1] - 1, batch >= 0
-    sure = answered | (together & (labels == UNASSIGNED))
-    for cluster, label in np.unique(np.column_stack([batch, labels])[together], axis=0):
-        rows = np.flatnonzero((batch == cluster) & (labels == label))
+    known = given.shape[1] - 1
+    sure = answered | (vouched & (labels == UNASSIGNED))
+    for cluster, label in np.unique(np.column_stack([found, labels])[vouched], axis=0):
+        rows = np.flatnonzero((found == cluster) & (labels == label))
         sure[rows[likeness[rows] >= np.median(likeness[rows])]] = True
-    refiled = together & (labels >= 0) & (labels < known)
-    rows = np.flatnonzero(refiled)
-    marks = csr_array((np.ones(len(rows), bool), (rows, labels[rows])), shape=given.shape)
-    given = csr_array(given.multiply(~refiled[:, None]) + marks)
-    given.eliminate_zeros()
-    return given, np.where(sure, labels, UNDECIDED)
+
+    # To move an image into a cluster, or out of one into a new one, says nothing unless the cluster has a face.
+    moved, stayed = answered & (labels != found) & (labels >= known), labels == found
+    compared = np.where(np.isin(labels[moved], found), labels[moved], found[moved])
+    for cluster in np.setdiff1d(compared[compared >= known], labels[sure & stayed]):
+        if len(rows := np.flatnonzero(stayed & (labels == cluster))):
+            sure[rows[likeness[rows].argmax()]] = True
+
+    refiled = vouched & (labels >= 0) & (labels < known)
+    marks = csr_array((refiled[refiled], (np.flatnonzero(refiled), labels[refiled])), shape=given.shape)
+    return csr_array(given.multiply(~refiled[:, None]) + marks), np.where(sure, labels, UNDECIDED)
