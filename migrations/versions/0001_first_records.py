@@ -15,6 +15,7 @@ def upgrade() -> None:
         "collections",
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("folder", sa.Text()),
         sa.Column("report", sa.JSON()),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_collections_project_id"),
         sa.PrimaryKeyConstraint("id", name="pk_collections"),
@@ -42,6 +43,27 @@ def upgrade() -> None:
     )
     op.create_index("ix_keys_digest", "keys", ["digest"])
     op.create_table(
+        "observations",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("key_id", sa.Text(), nullable=False),
+        sa.Column("external_id", sa.Text(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text()),
+        sa.Column("site", sa.Text()),
+        sa.Column("columns", sa.JSON(), nullable=False),
+        sa.Column("photos", sa.JSON(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("withdrawn", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_observations_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_observations"),
+    )
+    op.create_index(
+        "ix_observations_project_id_key_id_external_id", "observations", ["project_id", "key_id", "external_id"]
+    )
+    op.create_index("ix_observations_project_id_withdrawn_size", "observations", ["project_id", "withdrawn", "size"])
+    op.create_table(
         "thumbnails",
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
@@ -49,6 +71,51 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_thumbnails_project_id"),
         sa.PrimaryKeyConstraint("project_id", "digest", name="pk_thumbnails"),
     )
+    op.create_table(
+        "uploads",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("key_id", sa.Text()),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("received", sa.BigInteger(), nullable=False),
+        sa.Column("sha256", sa.Text()),
+        sa.Column("finished", sa.Boolean(), nullable=False),
+        sa.Column("tus_metadata", sa.Text()),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True)),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_uploads_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_uploads"),
+    )
+    op.create_index("ix_uploads_expires_at", "uploads", ["expires_at"])
+    op.create_table(
+        "collection_observations",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("collection_id", sa.Text(), nullable=False),
+        sa.Column("observation_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["collection_id"], ["collections.id"], name="fk_collection_observations_collection_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["observation_id"], ["observations.id"], name="fk_collection_observations_observation_id"
+        ),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_collection_observations_project_id"),
+        sa.PrimaryKeyConstraint("collection_id", "observation_id", name="pk_collection_observations"),
+    )
+    op.create_index("ix_collection_observations_observation_id", "collection_observations", ["observation_id"])
+    op.create_table(
+        "collection_uploads",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("collection_id", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("upload_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["collection_id"], ["collections.id"], name="fk_collection_uploads_collection_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_collection_uploads_project_id"),
+        sa.ForeignKeyConstraint(["upload_id"], ["uploads.id"], name="fk_collection_uploads_upload_id"),
+        sa.PrimaryKeyConstraint("collection_id", "role", name="pk_collection_uploads"),
+    )
+    op.create_index("ix_collection_uploads_upload_id", "collection_uploads", ["upload_id"])
     op.create_table(
         "images",
         sa.Column("project_id", sa.Text(), nullable=False),
@@ -67,6 +134,9 @@ def upgrade() -> None:
         "jobs",
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("key_id", sa.Text()),
+        sa.Column("idempotency_key", sa.Text()),
+        sa.Column("fingerprint", sa.Text()),
         sa.Column("collection_id", sa.Text(), nullable=False),
         sa.Column("parent_id", sa.Text()),
         sa.Column("status", sa.Text(), nullable=False),
@@ -88,6 +158,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_jobs"),
     )
     op.create_index("ix_jobs_collection_id", "jobs", ["collection_id"])
+    op.create_index("ix_jobs_project_id_key_id_idempotency_key", "jobs", ["project_id", "key_id", "idempotency_key"])
+    op.create_index("ix_jobs_project_id_status", "jobs", ["project_id", "status"])
     op.create_table(
         "sign_ins",
         sa.Column("project_id", sa.Text(), nullable=False),
@@ -99,21 +171,6 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_sign_ins_project_id"),
         sa.PrimaryKeyConstraint("digest", name="pk_sign_ins"),
     )
-    op.create_table(
-        "uploads",
-        sa.Column("project_id", sa.Text(), nullable=False),
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("collection_id", sa.Text()),
-        sa.Column("role", sa.Text(), nullable=False),
-        sa.Column("size", sa.BigInteger(), nullable=False),
-        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["collection_id"], ["collections.id"], name="fk_uploads_collection_id", ondelete="CASCADE"
-        ),
-        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_uploads_project_id"),
-        sa.PrimaryKeyConstraint("id", name="pk_uploads"),
-    )
-    op.create_index("ix_uploads_collection_id", "uploads", ["collection_id"])
     op.create_table(
         "clusters",
         sa.Column("project_id", sa.Text(), nullable=False),

@@ -3,37 +3,63 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, ForeignKey
+from sqlalchemy import BigInteger, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from novum.store.tables.base import Owned, Status, now, parent
 
 
 class Collection(Owned):
+    """One job's photos: uploads, observations, or a `folder` (as a URI) that is read where it lies."""
+
     __tablename__ = "collections"
 
     id: Mapped[str] = mapped_column(primary_key=True)
+    folder: Mapped[str | None]
     report: Mapped[dict[str, Any] | None]
 
 
 class Upload(Owned):
+    """An archive, of which `received` bytes are safe on disk. It expires unless a collection holds it."""
+
     __tablename__ = "uploads"
 
     id: Mapped[str] = mapped_column(primary_key=True)
-    collection_id: Mapped[str | None] = parent("collections", index=True)
-    role: Mapped[str]
+    key_id: Mapped[str | None]
     size: Mapped[int] = mapped_column(BigInteger)
+    received: Mapped[int] = mapped_column(BigInteger, default=0)
+    sha256: Mapped[str | None]
+    finished: Mapped[bool] = mapped_column(default=False)
+    tus_metadata: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
+    expires_at: Mapped[datetime | None] = mapped_column(index=True)
 
     @property
     def key(self) -> str:
         return f"{self.project_id}/uploads/{self.id}"
 
 
+class CollectionUpload(Owned):
+    __tablename__ = "collection_uploads"
+
+    collection_id: Mapped[str] = parent("collections", primary_key=True)
+    role: Mapped[str] = mapped_column(primary_key=True)
+    upload_id: Mapped[str] = mapped_column(ForeignKey("uploads.id"), index=True)
+
+
 class Job(Owned):
+    """`fingerprint` sums up what was asked for, to tell a repeat of the same from something new."""
+
     __tablename__ = "jobs"
+    __table_args__ = (
+        Index(None, "project_id", "key_id", "idempotency_key", unique=True),
+        Index(None, "project_id", "status"),
+    )
 
     id: Mapped[str] = mapped_column(primary_key=True)
+    key_id: Mapped[str | None]
+    idempotency_key: Mapped[str | None]
+    fingerprint: Mapped[str | None]
     collection_id: Mapped[str] = mapped_column(ForeignKey("collections.id"), index=True)
     parent_id: Mapped[str | None] = mapped_column(ForeignKey("jobs.id", ondelete="SET NULL"))
     status: Mapped[Status] = mapped_column(default="queued")
