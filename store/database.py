@@ -1,14 +1,20 @@
 """Connects to SQLite or Postgres, and brings the schema up to date."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import Double, Engine, create_engine, event, func, select
+from sqlalchemy import Connection, Double, Engine, create_engine, event, func, select, text
 from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.orm import Session
 from sqlalchemy.sql.functions import FunctionElement
 lazy from alembic import command, config
 
 MIGRATION_LOCK = int.from_bytes(b"novum")
 SQLITE_PATIENCE = 120  # Seconds to wait for the one writer, which may be saving a large result.
+# Without these, a server that vanishes from the network holds a caller for a quarter of an hour or more.
+POSTGRES_PATIENCE = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+CONNECTIONS = 20
 
 
 class Clock(FunctionElement[float]):
@@ -28,25 +34,55 @@ def _sqlite_clock(*_: Any, **__: Any) -> str:
     return "((julianday('now') - julianday('1970-01-01')) * 86400)"
 
 
-def connect(url: str) -> Engine:
-    if not url.startswith("sqlite"):
-        return create_engine(url.replace("postgres://", "postgresql://", 1), pool_pre_ping=True, hide_parameters=True)
-    engine = create_engine(url, connect_args={"timeout": SQLITE_PATIENCE}, hide_parameters=True)
+def connect(url: str, idle_seconds: float = 0) -> Engine:
+    """Postgres ends a transaction that idles for `idle_seconds`, so that a frozen process keeps no lock."""
+    sqlite = url.startswith("sqlite")
+    engine = create_engine(
+        url.replace("postgres://", "postgresql://", 1),
+        connect_args={"timeout": SQLITE_PATIENCE} if sqlite else POSTGRES_PATIENCE,
+        pool_size=CONNECTIONS,
+        pool_pre_ping=not sqlite,
+        hide_parameters=True,
+    )
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: Any) -> None:
-        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
+        if sqlite:
+            connection.executescript("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
+        elif idle_seconds:
+            connection.execute(f"SET idle_in_transaction_session_timeout = {round(1000 * idle_seconds)}")
+            connection.commit()
 
     return engine
 
 
-def migrate(engine: Engine) -> None:
-    """Upgrade in one transaction, under a lock, since the API and its workers may start together."""
+def erase_log(session: Session) -> None:
+    """Empty SQLite's log, which still holds deleted rows. It stops all writers, so it waits only briefly for readers."""
+    if session.get_bind().dialect.name == "sqlite":
+        session.execute(text("PRAGMA busy_timeout = 1000"))
+        try:
+            session.execute(text("PRAGMA wal_checkpoint(TRUNCATE)"))
+        finally:
+            session.execute(text(f"PRAGMA busy_timeout = {1000 * SQLITE_PATIENCE}"))
+
+
+@contextmanager
+def changing_schema(engine: Engine) -> Iterator[Connection]:
+    """One transaction, under a lock, since the API and its workers may start together."""
     with engine.begin() as connection:
         if engine.name == "sqlite":
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         else:
             connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
-        settings = config.Config(attributes={"connection": connection})
-        settings.set_main_option("script_location", "novum.migrations:")
-        command.upgrade(settings, "head")
+        yield connection
+
+
+def upgrade(connection: Connection, revision: str = "head") -> None:
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", "novum.migrations:")
+    command.upgrade(settings, revision)
+
+
+def migrate(engine: Engine) -> None:
+    with changing_schema(engine) as connection:
+        upgrade(connection)

@@ -1,55 +1,130 @@
-"""Files by key, in a local folder or an object store."""
+"""Files by key, in a local folder or an object store.
 
+A key is `<project>/<table>/<id>`, then perhaps more such pairs and a name: the rows that the file belongs to. A file is
+written before its rows and deleted after them, so no row ever lacks its file. The sweep and the backup rely on both.
+"""
+
+import errno
+import io
 import os
+import re
 import shutil
 import time
-from contextlib import suppress
+from collections.abc import Buffer, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, override
 
+from obstore.exceptions import BaseError
 from obstore.store import LocalStore, from_url
 
+from novum.store.ranges import RangedFile
+
 STALE_SECONDS = 3600
+HOLDS = ".novum/holds"
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+RESERVE_BYTES, RESERVE_SHARE = 2**29, 0.05
+
+
+class StorageUnavailable(Exception):
+    """Not an `OSError`, which readers of archives would take for a damaged file."""
+
+
+@contextmanager
+def _reaching() -> Iterator[None]:
+    """Sort errors into a missing file, a full disk and an outage."""
+    try:
+        yield
+    except (BaseError, OSError) as error:
+        code = re.search(r"\(os error (\d+)\)", str(error))  # obstore gives the number only in its text.
+        number = int(code[1]) if code else getattr(error, "errno", None)
+        if number in DISK_FULL:
+            raise OSError(number, os.strerror(number)) from error
+        if isinstance(error, FileNotFoundError):
+            raise
+        raise StorageUnavailable("The storage cannot be reached, or refuses Novum's credentials.") from error
+
+
+class _LocalFile(io.FileIO):
+    @override
+    def readinto(self, buffer: Buffer) -> int:
+        with _reaching():  # A network mount fails as a bucket does.
+            return super().readinto(buffer)
 
 
 class Files:
     def __init__(self, url: str, scratch: Path) -> None:
         self.scratch = scratch
-        local = url.startswith("file:")
-        self.store = LocalStore(Path.from_uri(url), automatic_cleanup=True, mkdir=True) if local else from_url(url)
-        self.root = Path.from_uri(url) if local else None
+        self.root = Path.from_uri(url) if url.startswith("file:") else None
+        self.store = (
+            LocalStore(self.root, automatic_cleanup=True, mkdir=True)
+            if self.root
+            # obstore would try for three minutes. Callers answer 503 or hand the job back instead.
+            else from_url(url, retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)})
+        )
 
-    def put(self, key: str, content: bytes) -> None:
-        self.store.put(key, content)
+    def put(self, key: str, content: bytes | Path | IO[bytes] | Iterable[bytes]) -> None:
+        """Store a file whole or not at all."""
+        with _reaching():
+            self._keep_reserve()
+            self.store.put(key, content, max_concurrency=4)
+            self._sync(key)
 
     def adopt(self, key: str, file: Path) -> None:
         """Store a scratch file for good, with no second copy where the disk is the same."""
-        if self.root is None:
-            self.store.put(key, file)
-            return
-        (self.root / key).parent.mkdir(parents=True, exist_ok=True)
-        with Path(shutil.move(file, self.root / key)).open("r+b") as stored:
-            os.fsync(stored.fileno())
+        if self.root:
+            with suppress(OSError):
+                self._keep_reserve()
+                (self.root / key).parent.mkdir(parents=True, exist_ok=True)
+                file.touch()  # The sweep judges by this time.
+                file.replace(self.root / key)
+        if file.exists():
+            self.put(key, file)
+        else:
+            self._sync(key)
 
-    def get(self, key: str) -> bytes:
-        return bytes(self.store.get(key).bytes())
+    def get(self, key: str, start: int = 0, length: int | None = None) -> bytes:
+        with _reaching():
+            if length is None:
+                return bytes(self.store.get(key, options={"range": {"offset": start}} if start else None).bytes())
+            return bytes(self.store.get_range(key, start=start, length=length))
 
     def open(self, key: str) -> IO[bytes]:
-        """Return a real, seekable file, as zipfile needs."""
-        if self.root:
-            return (self.root / key).open("rb")
-        copy = TemporaryFile(dir=self.scratch)  # noqa: SIM115
-        copy.writelines(self.store.get(key).stream())
-        return copy
+        """Return a seekable file, as zipfile needs. Only the parts that are read are fetched."""
+        with _reaching():
+            if self.root:
+                return io.BufferedReader(_LocalFile(self.root / key))
+            return io.BufferedReader(RangedFile(partial(self.get, key), self.store.head(key)["size"]), 2**13)
+
+    def exists(self, key: str) -> bool:
+        with suppress(FileNotFoundError), _reaching():
+            return bool(self.store.head(key))
+        return False
+
+    def listing(self, folder: str | None = None) -> Iterator[tuple[str, float]]:
+        """Yield each key with the time at which its file was written."""
+        with _reaching():
+            for entries in self.store.list(folder, chunk_size=1000):
+                yield from ((entry["path"], entry["last_modified"].timestamp()) for entry in entries)
 
     def keys(self, folder: str) -> list[str]:
-        return [entry["path"] for entry in self.store.list(folder).collect()]
+        return [key for key, _ in self.listing(folder)]
 
     def delete(self, *keys: str) -> None:
+        """Delete files whose rows are gone. A running backup may still need them, so then the sweep does it later."""
+        if keys and not any(at > time.time() - STALE_SECONDS for _, at in self.listing(HOLDS)):
+            self.discard(*keys)
+
+    def discard(self, *keys: str) -> None:
+        """Delete files that no row has ever referred to."""
         for key in keys:
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError), _reaching():
                 self.store.delete(key)
+
+    def delete_folder(self, folder: str) -> None:
+        self.delete(*self.keys(folder))
 
     def sweep_scratch(self) -> None:
         """Remove the half-received uploads of a server that was killed."""
@@ -58,8 +133,22 @@ class Files:
                 if all(path.stat().st_mtime < time.time() - STALE_SECONDS for path in (folder, *folder.iterdir())):
                     shutil.rmtree(folder)
 
-    def delete_folder(self, folder: str) -> None:
-        self.delete(*self.keys(folder))
+    def _keep_reserve(self) -> None:
+        """Leave room for a database on the same disk, or no job could be deleted to free it."""
+        if self.root:
+            disk = shutil.disk_usage(self.root)
+            if disk.free < min(RESERVE_BYTES, RESERVE_SHARE * disk.total):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    def _sync(self, key: str) -> None:
+        """Put a local file on the disk before its row is, in case the power fails."""
+        if self.root:
+            for path in (key, *Path(key).parents):
+                descriptor = os.open(self.root / path, os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
 
 
 def job_folder(project_id: str, job_id: str) -> str:

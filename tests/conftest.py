@@ -2,10 +2,9 @@ import os
 import uuid
 from pathlib import Path
 
-import processes
 import pytest
+import servers
 from hypothesis import settings as hypothesis_settings
-from sqlalchemy import create_engine
 
 hypothesis_settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 hypothesis_settings.load_profile("quick")
@@ -15,7 +14,7 @@ hypothesis_settings.load_profile("quick")
 def own_settings(tmp_path_factory):
     """Keep the tests out of the developer's own installation."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith("NOVUM_")]:
+        for name in [name for name in os.environ if name.startswith(("NOVUM_", "AWS_"))]:
             patch.delenv(name)
         patch.setenv("NOVUM_DATA_DIR", str(tmp_path_factory.mktemp("data")))
         yield
@@ -23,25 +22,34 @@ def own_settings(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def postgres_server():
-    with processes.postgres() as url:
-        yield url
+    with servers.postgres() as server:
+        yield server.url
 
 
 @pytest.fixture
 def postgres(postgres_server):
     """The URL of an empty database."""
-    name = f"test_{uuid.uuid4().hex}"
-    engine = create_engine(f"{postgres_server}/postgres", isolation_level="AUTOCOMMIT")
-    with engine.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
-    engine.dispose()
-    return f"{postgres_server}/{name}"
+    return servers.new_database(postgres_server)
 
 
 @pytest.fixture
 def redis():
-    with processes.redis() as url:
-        yield url
+    with servers.redis() as server:
+        yield server.url
+
+
+@pytest.fixture(scope="session")
+def s3_server(own_settings):
+    with servers.seaweed() as server, pytest.MonkeyPatch.context() as patch:
+        for name, value in server.environment.items():
+            patch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+def s3(s3_server):
+    """The settings for an empty store in S3."""
+    return {"storage_url": f"{s3_server.url}/{uuid.uuid4().hex}"}
 
 
 @pytest.fixture(scope="session")

@@ -1,11 +1,10 @@
-"""Real servers for the tests, on loopback."""
+"""Novum's own processes, as the tests start and watch them."""
 
 import os
 import shutil
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -53,32 +52,6 @@ def running(*command, **options):
             process.kill()
 
 
-@contextmanager
-def postgres():
-    initdb, port = Path(program("initdb")), free_port()
-    user = "nobody" if os.geteuid() == 0 else None  # Postgres refuses to run as root.
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-        quiet = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        subprocess.run([initdb, "-D", folder, "-U", "novum", "-A", "trust", "-E", "UTF8", "-N"], check=True, **quiet)
-        with running(initdb.with_name("postgres"), "-D", folder, "-p", port, "-k", folder, "-F", **quiet) as server:
-            ready = [initdb.with_name("pg_isready"), "-q", "-h", "127.0.0.1", "-p", str(port), "-U", "novum"]
-            eventually(lambda: subprocess.run(ready).returncode == 0)
-            yield f"postgresql://novum@127.0.0.1:{port}"
-            server.send_signal(2)  # The fast shutdown, which does not wait for clients.
-
-
-@contextmanager
-def redis():
-    port = free_port()
-    with running(
-        program("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", "", stdout=subprocess.DEVNULL
-    ):
-        eventually(lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
-        yield f"redis://127.0.0.1:{port}/0"
-
-
 def novum(*arguments, log=None, **settings):
     environment = os.environ | {f"NOVUM_{name.upper()}": str(value) for name, value in settings.items()}
     return running(NOVUM, *arguments, env=environment, stdout=log, stderr=log)
@@ -95,8 +68,8 @@ class Service(httpx2.Client):
 
 
 @contextmanager
-def serving(**settings):
-    port, headers = free_port(), {"Authorization": f"Bearer {KEY}"}
+def serving(port=None, **settings):
+    port, headers = port or free_port(), {"Authorization": f"Bearer {KEY}"}
     with (
         novum("serve", "--port", port, **{"api_key": KEY} | settings) as process,
         Service(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=60, trust_env=False) as service,
