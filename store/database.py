@@ -57,7 +57,7 @@ def connect(url: str, idle_seconds: float = 0) -> Engine:
 
 
 def erase_log(session: Session) -> None:
-    """Empty SQLite's log, which still holds deleted rows. It stops all writers, so it waits only briefly for readers."""
+    """Empty SQLite's log, which still holds deleted rows. It stops all writers, so it hardly waits for readers."""
     if session.get_bind().dialect.name == "sqlite":
         session.execute(text("PRAGMA busy_timeout = 1000"))
         try:
