@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from novum.intake.errors import UnreadableSource
 from novum.intake.limits import Limits
-from novum.intake.members import DAMAGE, LINK, Member, clean_path, unreadable
+from novum.intake.members import DAMAGE, LINK, Member, clean_path, raise_if_ours, unreadable
 from novum.intake.tars import Spool, in_tar, open_tar
 from novum.intake.zips import in_zip
 
@@ -44,6 +44,7 @@ def list_members(source: Path | IO[bytes], spool: Spool, limits: Limits) -> list
             if len(member.path) > MAX_PATH:
                 raise UnreadableSource(f"{member.path[:60]}… is over the limit of {MAX_PATH:,} characters. Rename it.")
     except (*DAMAGE, UnicodeDecodeError, NotImplementedError, RecursionError) as error:
+        raise_if_ours(error)
         raise UnreadableSource(f"The source is damaged or cut off ({error}). Pack or send it again.") from error
     return members
 

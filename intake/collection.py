@@ -10,6 +10,7 @@ from tempfile import TemporaryFile
 from typing import IO, Literal
 
 from novum.intake.archives import list_members
+from novum.intake.catalogue import Catalogue
 from novum.intake.choices import NONE, Choices, listed
 from novum.intake.errors import UnreadableFile, UnreadableSource
 from novum.intake.filing import make_photos, settle_boxes
@@ -27,6 +28,7 @@ lazy from novum.intake.documents import read_documents
 
 type Role = Literal["archive", "known", "novel"]
 """What an archive holds: everything, or one section."""
+type Source = Path | IO[bytes] | Catalogue
 
 DOCUMENTS = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".json", "meta.xml", "eml.xml")
 SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".numbers")
@@ -53,6 +55,11 @@ class Collection:
     system_files: int = 0
     doubt: str | None = None
     unpacked: dict[Role, IO[bytes]] = field(default_factory=dict)
+
+    @property
+    def pile(self) -> set[str]:
+        """The labels that mean the pile."""
+        return PILE | listed(self.choices.pile) - {NONE}
 
     def problem(self) -> str | None:
         """Say why no job can run on this collection, and what to change."""
@@ -83,7 +90,7 @@ class Collection:
 
 @contextmanager
 def open_collection(
-    sources: Mapping[Role, Path | IO[bytes]], scratch: Path, limits: Limits, choices: Choices = NO_CHOICES
+    sources: Mapping[Role, Source], scratch: Path, limits: Limits, choices: Choices = NO_CHOICES
 ) -> Iterator[Collection]:
     """Read the layout of folders or archives. Their files can be read until the context ends."""
     if taken := sorted(listed(choices.pile) & NO_ANIMAL):
@@ -91,8 +98,11 @@ def open_collection(
     collection = Collection(limits, choices)
     with ExitStack() as stack:
         for role, source in sorted(sources.items()):
-            members = open_members(source, stack, scratch, limits, partial(collection.unpacked.setdefault, role))
-            _add(collection, members, role)
+            if isinstance(source, Catalogue):
+                _add_catalogue(collection, source)
+            else:
+                keep = partial(collection.unpacked.setdefault, role)
+                _add(collection, open_members(source, stack, scratch, limits, keep), role)
         _check_choices(collection)
         _settle_classes(collection)
         yield collection
@@ -119,7 +129,7 @@ def _add(collection: Collection, members: Sequence[Member], role: Role) -> None:
     files = [member for member in own if member.name != TRUTH]
     documents = [member for member in files if member.name.endswith(DOCUMENTS)]
     locator = Locator([member for member in files if not member.name.endswith(DOCUMENTS)])
-    choices, pile = collection.choices, PILE | listed(collection.choices.pile) - {NONE}
+    choices, pile = collection.choices, collection.pile
 
     reading = Reading()
     if documents:
@@ -135,6 +145,14 @@ def _add(collection: Collection, members: Sequence[Member], role: Role) -> None:
             _add_truth(collection, photos, table, locator)
     collection.readings.append(reading)
     collection.photos += photos
+
+
+def _add_catalogue(collection: Collection, catalogue: Catalogue) -> None:
+    reading = Reading(layout=catalogue.layout, claims=list(catalogue.claims()))
+    files = [claim.member for claim in reading.claims]
+    collection.layout = catalogue.layout
+    collection.readings.append(reading)
+    collection.photos += make_photos(files, [Filing("unlabelled")] * len(files), reading, collection.pile)
 
 
 def _earlier_results(members: Sequence[Member]) -> set[Member]:

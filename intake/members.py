@@ -1,5 +1,6 @@
 """A file of a source, whichever container holds it."""
 
+import errno
 import lzma
 import tarfile
 import unicodedata
@@ -14,6 +15,7 @@ from novum.intake.errors import UnreadableFile
 from novum.intake.limits import Limits
 
 DAMAGE = (OSError, EOFError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, zstd.ZstdError)
+OUR_TROUBLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 LINK = "a link, which Novum never follows"
 
 type Place = tuple[Any, ...]
@@ -47,7 +49,14 @@ class Member:
         except NotImplementedError as error:
             raise UnreadableFile("compressed in a way that Novum cannot read; pack it as tar or plain zip") from error
         except (*DAMAGE, UnicodeDecodeError) as error:
+            raise_if_ours(error)
             raise UnreadableFile(f"cannot be read: {getattr(error, 'strerror', None) or error}") from error
+
+
+def raise_if_ours(error: Exception) -> None:
+    """A machine that is short of room is no fault of the source."""
+    if isinstance(error, OSError) and error.errno in OUR_TROUBLE:
+        raise error
 
 
 def unreadable(name: str, reason: str) -> Member:

@@ -7,14 +7,18 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote_to_bytes
 
+from novum.intake.catalogue import Catalogue
+from novum.intake.collection import Source
 from novum.intake.errors import UnreadableFile
 from novum.intake.members import LINK, Member
 from novum.intake.zips import load_at
 
 
-def member_at(source: Path | IO[bytes], size: int, place: Sequence[Any]) -> Member:
+def member_at(source: Source, size: int, place: Sequence[Any]) -> Member:
     """`source` is the folder or the archive or, for a place that is `unpacked`, the copy of a compressed tar."""
     kind, *where = place
+    if isinstance(source, Catalogue):
+        return Member("", size, partial(source.read, *where))
     if isinstance(source, Path):
         return Member("", size, partial(_in_folder, source, *where))
     return Member("", size, partial(load_at if kind == "zip" else _at_offset, source, *where))
