@@ -1,0 +1,1 @@
+"""Judges new images against a finished job, whichever method made it."""
