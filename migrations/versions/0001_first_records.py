@@ -117,6 +117,17 @@ def upgrade() -> None:
     )
     op.create_index("ix_collection_uploads_upload_id", "collection_uploads", ["upload_id"])
     op.create_table(
+        "examples",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("collection_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["collection_id"], ["collections.id"], name="fk_examples_collection_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_examples_project_id"),
+        sa.PrimaryKeyConstraint("collection_id", "id", name="pk_examples"),
+    )
+    op.create_table(
         "images",
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("collection_id", sa.Text(), nullable=False),
@@ -202,6 +213,20 @@ def upgrade() -> None:
     )
     op.create_index("ix_job_collections_collection_id", "job_collections", ["collection_id"])
     op.create_table(
+        "models",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("last_version", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_models_job_id"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_models_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_models"),
+    )
+    op.create_index("ix_models_job_id", "models", ["job_id"])
+    op.create_index("ix_models_project_id_name", "models", ["project_id", "name"])
+    op.create_table(
         "runs",
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -273,6 +298,23 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name="fk_metrics_run_id", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("run_id", "name", name="pk_metrics"),
     )
+    op.create_table(
+        "model_versions",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("model_id", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Text(), nullable=False),
+        sa.Column("classes", sa.JSON(), nullable=False),
+        sa.Column("published_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_model_versions_job_id", ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"], name="fk_model_versions_model_id", ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_model_versions_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_model_versions"),
+    )
+    op.create_index("ix_model_versions_job_id", "model_versions", ["job_id"])
+    op.create_index("ix_model_versions_model_id", "model_versions", ["model_id"])
     op.create_table(
         "prototypes",
         sa.Column("project_id", sa.Text(), nullable=False),
