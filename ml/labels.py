@@ -66,11 +66,11 @@ def after_review(
         rows = np.flatnonzero((found == cluster) & (labels == label))
         sure[rows[likeness[rows] >= np.median(likeness[rows])]] = True
 
-    # To move an image into a cluster, or out of one into a new one, says nothing unless the cluster has a face.
-    moved, stayed = answered & (labels != found) & (labels >= known), labels == found
-    compared = np.where(np.isin(labels[moved], found), labels[moved], found[moved])
-    for cluster in np.setdiff1d(compared[compared >= known], labels[sure & stayed]):
-        if len(rows := np.flatnonzero(stayed & (labels == cluster))):
+    # "In that cluster" and "in a new one, not this" mean nothing to the next run unless a typical image goes along.
+    compared = np.where(np.isin(labels, found), labels, found)[answered & (labels >= known)]
+    for cluster in np.unique(compared[compared >= known]):
+        rows = np.flatnonzero((found == cluster) & (labels == cluster))
+        if len(rows) and not (sure[rows] & (likeness[rows] >= np.median(likeness[rows]))).any():
             sure[rows[likeness[rows].argmax()]] = True
 
     refiled = vouched & (labels >= 0) & (labels < known)

@@ -1,6 +1,7 @@
 """Group the novel images into classes, and fit those beside the known ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +9,7 @@ from scipy.sparse import csr_array
 
 from novum.ml.monitor import Monitor
 from novum.ml.neighbours import one_hot, unit
+from novum.ml.noise_aware.answers import heed
 from novum.ml.noise_aware.cut import cut_tree
 from novum.ml.noise_aware.extract import fit_novel, not_known
 from novum.ml.noise_aware.grain import TREE_SHRINKAGE, Grain, learn_grain
@@ -41,6 +43,12 @@ class Clustering:
     def stability_of_classes(self) -> np.ndarray:
         q = self.fit.q[:, :-1]
         return (self.stability @ q + 1e-3) / (q.sum(axis=0) + 1e-3)
+
+    def heeding(self, x: np.ndarray, filed: csr_array, certain: np.ndarray) -> Self:
+        """Follow (n,) reviewers' answers. A cluster that they vouched for has no rival."""
+        fit = heed(x, filed, self.fit, certain)
+        stability = np.where(fit.q.argmax(axis=1) <= max(certain.max(), fit.known - 1), 1, self.stability)
+        return replace(self, fit=fit, stability=stability, movement=self.movement + fit.movement)
 
 
 def known_grain(x: np.ndarray, fit: Mixture) -> Grain:

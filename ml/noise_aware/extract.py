@@ -47,6 +47,7 @@ def fit_novel(
     earlier: Mixture | None = None,
     *,
     sifted: bool = False,
+    certain: np.ndarray | None = None,
 ) -> Mixture:
     """Fit (n, c) memberships, without those novel groups whose log odds of being novel are under `least_odds`.
 
@@ -75,7 +76,8 @@ def fit_novel(
         before = expected_counts(filed, earlier.q, earlier.noise)
         counts[:known] = before[:known]
         counts[known:] = counts[known:].sum(axis=1, keepdims=True) * novel_pattern(before[known:-1])
-    return refine(x, filed, np.column_stack([q[:, kept], np.zeros(len(x), np.float32)]), noise_model(counts), STEPS)
+    q = np.column_stack([q[:, kept], np.zeros(len(x), np.float32)])
+    return refine(x, filed, q, noise_model(counts), STEPS, certain)
 
 
 def first_extract(x: np.ndarray, filed: csr_array) -> Mixture:

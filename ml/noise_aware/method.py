@@ -52,6 +52,7 @@ def discover(
         seed=plan["seed"],
         groups=groups,
         junk=junk(x[:, -1] > 0, given),
+        certain=certain,
         monitor=monitor,
     )
 

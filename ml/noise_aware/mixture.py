@@ -11,6 +11,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.sparse import csr_array
 
+from novum.ml.neighbours import one_hot
 from novum.ml.noise_aware.metric import Metric, balanced_centre, class_means, held_out_likeness, learn_metric
 from novum.ml.noise_aware.noise import expected_counts, label_chances, noise_model
 
@@ -117,8 +118,13 @@ def measure(x: np.ndarray, q: np.ndarray, known: int) -> tuple[Metric, np.ndarra
     return metric, held_out_likeness(metric(x), q, metric.leverage)
 
 
-def refine(x: np.ndarray, filed: csr_array, q: np.ndarray, noise: np.ndarray, steps: int) -> Mixture:
-    """Improve (n, c) memberships and a (c, L + 2) noise model, both with the background last."""
+def refine(
+    x: np.ndarray, filed: csr_array, q: np.ndarray, noise: np.ndarray, steps: int, certain: np.ndarray | None = None
+) -> Mixture:
+    """Improve (n, c) memberships and a (c, L + 2) noise model, both with the background last.
+
+    An image stays in the column that (n,) `certain` gives it, unless that is negative.
+    """
     known, movement = filed.shape[1] - 2, []
     for _ in range(steps):
         members, sizes = q[:, :-1], q.sum(axis=0)
@@ -132,6 +138,8 @@ def refine(x: np.ndarray, filed: csr_array, q: np.ndarray, noise: np.ndarray, st
         chances, prior = label_chances(filed, noise), log_prior(sizes)
         sharpness = learn_sharpness(scores, prior, chances, gap, spread)
         looks = softmax(sharpness * scores + prior)
+        if certain is not None:
+            looks[certain >= 0] = one_hot(certain[certain >= 0], len(noise))
         # The noise model costs little and converges slowly, so it takes several steps to the metric's one.
         for _ in range(3):
             noise = noise_model(expected_counts(filed, posterior(looks, chances), noise))
