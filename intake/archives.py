@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 from typing import IO
 from urllib.parse import quote
@@ -21,6 +22,7 @@ OTHER_FILES: dict[bytes | tuple[bytes, ...], str] = {
     b"": "not an archive",
 }
 MAX_PATH = 4096
+STAMP_BYTES = 2**16
 HARMLESS_BYTES = 10**9  # Below this, any expansion is allowed.
 
 
@@ -70,9 +72,20 @@ def _in_folder(folder: Path, prefix: str) -> Iterator[Member]:
                 yield from _in_folder(Path(entry), f"{name}/")
             elif entry.is_file(follow_symlinks=False):
                 place = "folder", quote(os.fsencode(name))  # A name is bytes, which JSON may not be able to hold.
-                yield Member(path, entry.stat().st_size, partial(_load, entry.path), place)
+                size = entry.stat().st_size
+                yield Member(path, size, partial(_load, entry.path), place, partial(_stamp, entry.path, size))
             else:
                 yield unreadable(path, LINK if entry.is_symlink() else "not a regular file")
+
+
+def _stamp(path: str, size: int) -> str | None:
+    """What git and rsync go by, and the start of the file, since memory cards repeat their inodes and times."""
+    if size > 4 * STAMP_BYTES:
+        with suppress(OSError), Path(path).open("rb") as file:
+            stat = os.fstat(file.fileno())
+            facts = stat.st_ino, size, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+            return sha256(repr(facts).encode() + file.read(STAMP_BYTES)).hexdigest()
+    return None
 
 
 def _load(path: str, count: int) -> bytes:

@@ -24,12 +24,16 @@ type Place = tuple[Any, ...]
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Member:
-    """`load` returns at least as many of the first bytes as it is asked for. `place` finds them again later."""
+    """`load` returns at least as many of the first bytes as it is asked for. `place` finds them again later.
+
+    `stamp` may return a text that changes with the content, and is quicker to get than its digest.
+    """
 
     path: str
     size: int
     load: Callable[[int], bytes]
     place: Place = ()
+    stamp: Callable[[], str | None] = lambda: None
 
     @property
     def folder(self) -> str:

@@ -4,11 +4,11 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from sqlalchemy import delete, exists, select
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
+lazy from sqlalchemy.dialects import postgresql, sqlite
 
 from novum.store.tables.base import Base
-from novum.store.tables.features import Feature, FeatureUse, Thumbnail
+from novum.store.tables.features import Feature, FeatureUse, Stamp, Thumbnail
 
 
 def find_features(session: Session, project_id: str, encoder: str, digests: Collection[str]) -> dict[str, bytes]:
@@ -21,6 +21,15 @@ def add_features(session: Session, project_id: str, encoder: str, vectors: Mappi
     insert_new(session, Feature, rows)
 
 
+def find_digests(session: Session, project_id: str, stamps: Collection[str]) -> dict[str, str]:
+    query = select(Stamp.stamp, Stamp.digest).filter_by(project_id=project_id)
+    return {row.stamp: row.digest for row in session.execute(query.where(Stamp.stamp.in_(stamps)))}
+
+
+def add_digests(session: Session, project_id: str, digests: Mapping[str, str]) -> None:
+    insert_new(session, Stamp, [{"project_id": project_id, "stamp": s, "digest": digests[s]} for s in sorted(digests)])
+
+
 def use_features(session: Session, project_id: str, job_id: str, digests: Collection[str]) -> None:
     """Keep these images' features and thumbnails for as long as the job exists."""
     insert_new(
@@ -29,7 +38,7 @@ def use_features(session: Session, project_id: str, job_id: str, digests: Collec
 
 
 def delete_unused_features(session: Session, project_id: str) -> None:
-    for model in (Feature, Thumbnail):
+    for model in (Feature, Thumbnail, Stamp):
         used = exists().where(FeatureUse.project_id == project_id, FeatureUse.digest == model.digest)
         session.execute(delete(model).where(model.project_id == project_id, ~used))
 

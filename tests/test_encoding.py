@@ -1,8 +1,11 @@
 import io
+import os
+from dataclasses import replace
 from tempfile import TemporaryFile
 
 import numpy as np
-from surveys import as_zip, picture
+from PIL import Image
+from surveys import as_folder, as_zip, picture
 
 from novum.intake.collection import open_collection
 from novum.intake.limits import Limits
@@ -43,3 +46,26 @@ def test_an_image_is_encoded_once_for_each_encoder_whatever_its_name(tmp_path):
     assert first.images == len(pictures)
     encoded(files, other, store)
     assert other.images == len(pictures)
+
+
+def test_a_large_file_in_a_folder_is_read_again_only_when_it_has_changed(tmp_path):
+    store, encoder = LocalFeatures(Settings(data_dir=tmp_path / "data")), MeanColour("mean")
+    pixels = np.random.default_rng(0).integers(0, 100, (600, 600, 3), np.uint8)
+    file = as_folder({"a.bmp": b""}, tmp_path / "photos") / "a.bmp"
+
+    def brightness_and_reads():
+        reads = []
+        with open_collection({"novel": file.parent}, None, Limits()) as collection, TemporaryFile() as spool:
+            [photo] = collection.photos
+            load = photo.member.load
+            photo.member = replace(photo.member, load=lambda count: reads.append(count) or load(count))
+            return round(float(encode([photo], encoder, Limits(), spool, Tracker(), store).mean()), -1), len(reads)
+
+    Image.fromarray(pixels).save(file)
+    assert [brightness_and_reads(), brightness_and_reads()] == [(50, 1), (50, 0)]
+
+    before = file.stat()
+    pixels[:300] += 100  # The end of a BMP.
+    Image.fromarray(pixels).save(file)
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert brightness_and_reads() == (100, 1)

@@ -1,6 +1,6 @@
 """Reads and decodes photos while the encoder works, with only a few in memory at a time."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -24,29 +24,35 @@ MAX_DECODERS = 16  # One decoder may hold a whole 200-megapixel image.
 THUMBNAIL_SIDE = 256
 
 
+@dataclass
+class Batch:
+    """Photos, and by content key either the `stored` features of each, or its pixels, thumbnail and new features.
+
+    `digests` are those of the files that had to be read, by their stamps.
+    """
+
+    photos: Sequence[Photo]
+    digests: dict[str, str] = field(default_factory=dict)
+    stored: dict[str, bytes] = field(default_factory=dict)
+    pixels: dict[str, np.ndarray] = field(default_factory=dict)
+    thumbnails: dict[str, bytes] = field(default_factory=dict)
+    features: dict[str, bytes] = field(default_factory=dict)
+
+
 class FeatureStore:
     """Keeps float16 features by encoder and content, and thumbnails by content. This one keeps nothing."""
+
+    def digests(self, stamps: Collection[str]) -> dict[str, str]:
+        return {}
 
     def find(self, encoder: str, digests: Collection[str]) -> dict[str, bytes]:
         return {}
 
-    def keep(
-        self, encoder: str, new: Mapping[str, bytes], thumbnails: Mapping[str, bytes], reused: Collection[str]
-    ) -> None:
-        """New features come with their thumbnails, so whoever finds the first has no need to make the second."""
+    def keep(self, encoder: str, batch: Batch) -> None:
+        """Features are kept with their thumbnails, so whoever finds the first has no need to make the second."""
 
 
 NO_STORE = FeatureStore()
-
-
-@dataclass
-class Batch:
-    """Photos, with either the stored features or the pixels and the thumbnail of each distinct one."""
-
-    photos: Sequence[Photo]
-    stored: dict[str, bytes] = field(default_factory=dict)
-    pixels: dict[str, np.ndarray] = field(default_factory=dict)
-    thumbnails: dict[str, bytes] = field(default_factory=dict)
 
 
 def encode(
@@ -89,8 +95,9 @@ def encoded_rows(
                 if frozen:
                     frozen.prepare(tracker.waiting)
                 rows = dict(zip(batch.pixels, encoder(np.stack(list(batch.pixels.values()))), strict=True))
-            features = {digest: row.tobytes() for digest, row in rows.items()} if frozen else {}
-            store.keep(key, features, batch.thumbnails, batch.stored.keys())
+            if frozen:
+                batch.features = {digest: row.tobytes() for digest, row in rows.items()}
+            store.keep(key, batch)
             rows |= {digest: np.frombuffer(vector, np.float16) for digest, vector in batch.stored.items()}
             yield from (rows[photo.content_key] for photo in batch.photos if not photo.skipped)
             done += len(batch.photos)
@@ -112,18 +119,24 @@ def _cut(photos: Sequence[Photo]) -> Iterator[Sequence[Photo]]:
 
 
 def _read(photos: Sequence[Photo], size: int, limits: Limits, store: FeatureStore, key: str) -> Batch:
-    files = []
-    for member, group in groupby(photos, lambda photo: photo.member):
-        with _skipping(parts := list(group)):
-            content = member.read(limits)
-            digest = sha256(content).hexdigest()
+    batch, contents = Batch(photos), {}
+    files = {member: list(parts) for member, parts in groupby(photos, lambda photo: photo.member)}
+    stamps = {member: stamp for member in files if (stamp := member.stamp())}
+    remembered = store.digests(stamps.values()) if stamps else {}
+    for member, parts in files.items():
+        with _skipping(parts):
+            if not (digest := remembered.get(stamps.get(member, ""))):
+                contents[member] = member.read(limits)
+                digest = sha256(contents[member]).hexdigest()
+                batch.digests |= {stamps[member]: digest} if member in stamps else {}
             for photo in parts:
                 photo.digest = digest
-            files.append((content, parts))
-    batch = Batch(photos, store.find(key, {photo.content_key for _, parts in files for photo in parts}))
-    for content, parts in files:
-        if new := [p for p in parts if p.content_key not in batch.stored and p.content_key not in batch.pixels]:
+    batch.stored = store.find(key, {photo.content_key for photo in photos if not photo.skipped})
+    for member, parts in files.items():
+        new = [p for p in parts if p.content_key not in batch.stored and p.content_key not in batch.pixels]
+        if new and not parts[0].skipped:
             with _skipping(parts):
+                content = contents[member] if member in contents else member.read(limits)
                 frame = decode_frame(content, [photo.box for photo in parts if photo.box], size, limits)
                 for photo in new:
                     batch.pixels[photo.content_key] = square(frame, photo.box, size)

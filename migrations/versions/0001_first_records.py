@@ -64,6 +64,14 @@ def upgrade() -> None:
     )
     op.create_index("ix_observations_project_id_withdrawn_size", "observations", ["project_id", "withdrawn", "size"])
     op.create_table(
+        "stamps",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("stamp", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_stamps_project_id"),
+        sa.PrimaryKeyConstraint("project_id", "stamp", name="pk_stamps"),
+    )
+    op.create_table(
         "thumbnails",
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),

@@ -27,6 +27,16 @@ class Thumbnail(Base):
     jpeg: Mapped[bytes]
 
 
+class Stamp(Base):
+    """The digest of a file in a folder, by its stamp, so that a later job need not read it."""
+
+    __tablename__ = "stamps"
+
+    project_id: Mapped[str] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    stamp: Mapped[str] = mapped_column(primary_key=True)
+    digest: Mapped[str]
+
+
 class FeatureUse(Owned):
     """Keeps an image's features and its thumbnail for as long as a job exists."""
 
