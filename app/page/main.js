@@ -1,0 +1,139 @@
+// Signs in, and draws the view that the address names.
+
+import { again, here } from "./lib/address.js";
+import { get, Problem } from "./lib/api.js";
+import { fill, h } from "./lib/dom.js";
+import { Review } from "./lib/review.js";
+import { caller, forget, resume, signIn } from "./lib/session.js";
+import { button } from "./parts/controls.js";
+import { closeDialogs } from "./parts/dialog.js";
+import { countSections, drawSections } from "./parts/sections.js";
+import { pressShortcut } from "./parts/shortcuts.js";
+import { complain } from "./parts/toast.js";
+import { applyTheme, drawTop } from "./parts/top.js";
+import { classesView } from "./views/classes.js";
+import { clusterView } from "./views/cluster.js";
+import { correctionsView } from "./views/corrections.js";
+import { exportView } from "./views/export.js";
+import { historyView } from "./views/history.js";
+import { jobsView } from "./views/jobs.js";
+import { unassignedView, unusualView } from "./views/leftovers.js";
+import { overviewView } from "./views/overview.js";
+import { progressView } from "./views/progress.js";
+import { questionsView } from "./views/questions.js";
+import { signInView } from "./views/sign-in.js";
+import { startView } from "./views/start.js";
+import { uploadView } from "./views/upload.js";
+
+// A view takes `{ review, id, query, signal }` and resolves to its content. The signal fires when it is left.
+const REVIEW_VIEWS = new Map([
+  [undefined, overviewView],
+  ["clusters", clusterView],
+  ["classes", classesView],
+  ["corrections", correctionsView],
+  ["questions", questionsView],
+  ["unassigned", unassignedView],
+  ["unusual", unusualView],
+  ["history", historyView],
+  ["export", exportView],
+]);
+
+const main = document.getElementById("view");
+let leaving = new AbortController();
+let review = null;
+
+async function route() {
+  leaving.abort();
+  const { signal } = (leaving = new AbortController());
+  closeDialogs();
+  main.ariaBusy = "true";
+  const content = await chooseView(signal).catch(failure);
+  if (signal.aborted) return;
+  const focused = main.contains(document.activeElement) && document.activeElement.id;
+  fill(main, content);
+  main.ariaBusy = null;
+  main.scrollTop = 0;
+  (document.getElementById(focused) ?? main.querySelector("[autofocus]") ?? main).focus();
+  document.title = `${main.querySelector("h1").textContent} · Novum`;
+  drawFrame();
+}
+
+async function chooseView(signal) {
+  if (location.hash.startsWith("#sign-in=")) await followSignInLink();
+  if (!caller) await resume();
+  const { parts, query } = here();
+  const [section, job, name, id] = parts;
+  if (!caller || job !== review?.job.id) review = null;
+  if (!caller) return signInView();
+  if (section === "new") return (query.upload || query.inbox ? startView : uploadView)({ query, signal });
+  if (!job) return jobsView({ query, signal });
+  if (!review) {
+    const state = await get(`jobs/${encodeURIComponent(job)}`, {}, signal);
+    if (state.status !== "succeeded") return progressView(state, signal);
+    review = await openReview(state, signal);
+  }
+  if (!REVIEW_VIEWS.has(name)) throw new Problem(404, "There is no such view. Check the link.");
+  return REVIEW_VIEWS.get(name)({ review, id, query, signal });
+}
+
+async function followSignInLink() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  // At once, so that the token is in no history and no link that is copied.
+  history.replaceState(null, "", `#${(given.get("then") ?? "").replace(/^#/, "") || "/"}`);
+  try {
+    await signIn({ token: given.get("sign-in") });
+  } catch (error) {
+    await resume();
+    if (!caller) complain(error.message);
+  }
+}
+
+async function openReview(job, signal) {
+  const opened = new Review(job);
+  await opened.reload();
+  signal.throwIfAborted();
+  opened.onChange(() => {
+    drawFrame();
+    countSections(opened, drawFrame);
+  });
+  opened.addEventListener("refining", drawFrame);
+  countSections(opened, drawFrame);
+  opened.followRefinement();
+  return opened;
+}
+
+function drawFrame() {
+  drawTop(review);
+  drawSections(review);
+}
+
+function failure(error) {
+  if (error.name === "AbortError") return null;
+  if (error.status === 401) return signedOut();
+  if (!(error instanceof Problem)) reportError(error);
+  const actions = h(".actions", button("Try again", again), h("a", { href: "#/" }, "All jobs"));
+  return h(".empty", h("h1", "This cannot be shown"), h("p", error.message), actions);
+}
+
+function signedOut() {
+  forget();
+  review = null;
+  return signInView();
+}
+
+// Whatever a button or a refresh fails with ends here, and is shown.
+addEventListener("unhandledrejection", (event) => {
+  const error = event.reason;
+  if (error instanceof Problem || error.name === "AbortError") event.preventDefault();
+  if (error.name === "AbortError") return;
+  complain(error.message);
+  if (error.status !== 401) return;
+  forget();
+  again();
+});
+addEventListener("hashchange", route);
+addEventListener("keydown", pressShortcut);
+// A colleague may have decided something while this tab was hidden.
+document.addEventListener("visibilitychange", () => document.hidden || review?.reload());
+applyTheme();
+route();
