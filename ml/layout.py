@@ -6,7 +6,7 @@ holds two species shows two lobes. Unlike t-SNE or UMAP, this needs no search fo
 
 import numpy as np
 
-from novum.ml.neighbours import unit
+from novum.ml.vectors import unit
 
 SAMPLE = 3000
 POWER_STEPS = 3
