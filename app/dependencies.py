@@ -7,7 +7,7 @@ from fastapi.responses import JSONResponse
 
 from novum.app import schemas
 from novum.app.auth import Caller, Reader
-from novum.app.problems import JobHasNoResult, JobNotFound
+from novum.app.problems import JobHasNoResult, JobNotFound, documented
 from novum.store import jobs, results
 from novum.store.tables.base import UNFINISHED
 from novum.store.tables.jobs import Job
@@ -15,6 +15,10 @@ from novum.worker import settings
 
 NO_NUL = r"^[^\x00]*$"  # Postgres cannot hold or compare it.
 RETRY_SECONDS = 2
+RESULT_RESPONSES: dict[int | str, dict[str, Any]] = {
+    202: {"model": schemas.Job, "description": "The job is not done. Ask again after `Retry-After` seconds."},
+    **documented(JobNotFound, JobHasNoResult),
+}
 
 
 class StillWorking(Exception):

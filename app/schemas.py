@@ -17,6 +17,8 @@ class Schema(BaseModel):
 
 class Job(Schema):
     id: str
+    name: str | None = Field(None, description="The archive, the folder, or what the request called it.")
+    parent_id: str | None = Field(description="The round before, for as long as it exists.")
     status: Status
     stage: str | None
     progress: float = Field(description="Of the whole job, from 0 to 1.")
@@ -49,16 +51,22 @@ class Assignment(Schema):
     path: str = Field(description="Inside the archive.")
     given_label: str | None = Field(description="The class, classes joined by `+`, `novel` for the pile, or none.")
     kind: Kind
-    label: str | None = Field(description="The known class, or the cluster's id.")
-    confidence: float | None
+    label: str | None = Field(description="The known class, or the cluster's id, as the decisions leave it.")
+    confidence: float | None = Field(description="The chance that the verdict is right, and 1 once it is decided.")
+    name: str | None = Field(description="What to show for the label: a cluster's name, if it has one.")
+    decided: bool = Field(description="A reviewer set or confirmed the verdict.")
+    method_kind: Kind
+    method_label: str | None = Field(description="The method's own answer, which no decision changes.")
     runner_up_kind: Literal["known", "novel"] | None
     runner_up: str | None
     runner_up_confidence: float | None
     corrected: bool = Field(description="The verdict says that the given label is wrong.")
+    likeness: float | None = Field(description="The cosine between the image and its label's prototype.")
     unusualness: float | None = Field(description="From 0 to 1: how unlike every class and cluster the image is.")
     leaf: int | None = Field(description="Its place in the tree of the clusters.")
     reason: str | None = Field(description="Why the file was skipped.")
     filed_as: FiledAs | None
+    id: str = Field(description="Of this row, in every run and round.")
     image_id: str = Field(description="The same for all the boxes of a file.")
     site: str | None
     event: str | None
@@ -85,6 +93,7 @@ class UnusualPage(Page):
 
 
 class Copy(Schema):
+    id: str
     image_id: str
     path: str
     given_label: str
@@ -95,6 +104,7 @@ class Duplicates(Schema):
 
 
 class Example(Schema):
+    id: str
     image_id: str
     path: str
     box: Box | None
@@ -114,6 +124,8 @@ class Folder(Schema):
 
 class Cluster(Schema):
     id: str
+    class_id: str = Field(description="Stays the same when the cluster becomes a known class.")
+    name: str | None = Field(description="What a reviewer called it.")
     size: int
     sites: int | None = Field(description="How many sites it spans, where any is known.")
     events: int = Field(description="How many events it spans. A photo with no event is one of its own.")
@@ -166,6 +178,30 @@ class Clusters(Schema):
     clusters: list[Cluster]
 
 
+class KnownClass(Schema):
+    id: str = Field(description="The same in every run and round.")
+    label: str
+    size: int
+    discovered: bool = Field(description="It was a named cluster in an earlier round.")
+    typical: list[Example]
+
+
+class KnownClasses(Schema):
+    classes: list[KnownClass]
+
+
+class Point(Schema):
+    id: str
+    kind: Kind
+    label: str | None
+    x: float
+    y: float
+
+
+class Map(Schema):
+    points: list[Point]
+
+
 class Prototype(Schema):
     kind: Literal["known", "novel"]
     label: str
@@ -177,7 +213,7 @@ class Prototypes(Schema):
 
 
 class Leaf(Schema):
-    cluster: str
+    cluster: str | None = Field(description="That of most of its images, unless decisions took them all away.")
     size: int
 
 

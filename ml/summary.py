@@ -1,47 +1,9 @@
-"""Describes the clusters of any method's discovery."""
-
-from dataclasses import dataclass
+"""How well apart the clusters of any method's discovery lie."""
 
 import numpy as np
 
 from novum.ml.neighbours import unit
 from novum.ml.result import Discovery
-
-EXAMPLES = 8
-NEAREST_CLASSES = 3
-
-
-@dataclass(frozen=True)
-class ClusterSummary:
-    """`members`, `typical` and `doubtful` are rows of the discovery. Likeness is the cosine."""
-
-    members: np.ndarray
-    cohesion: float
-    typical: np.ndarray
-    doubtful: np.ndarray
-    nearest_known: list[tuple[int, float]]
-
-
-def summarise_clusters(discovery: Discovery, private: np.ndarray | None = None) -> list[ClusterSummary]:
-    """Images that are marked in (n,) `private` are never examples."""
-    prototypes = unit(discovery.prototypes)
-    summaries = []
-    for label in range(discovery.known_classes, len(prototypes)):
-        members = np.flatnonzero(discovery.labels == label)
-        likeness = unit(discovery.embedding[members]) @ prototypes[label]
-        to_known = prototypes[: discovery.known_classes] @ prototypes[label]
-        shown = np.arange(len(members)) if private is None else np.flatnonzero(~private[members])
-        public, closeness = members[shown], likeness[shown]
-        summaries.append(
-            ClusterSummary(
-                members=members,
-                cohesion=float(likeness.mean()),
-                typical=public[np.argsort(-closeness, stable=True)[:EXAMPLES]],
-                doubtful=public[np.lexsort((closeness, discovery.confidence[public]))[:EXAMPLES]],
-                nearest_known=[(int(c), float(to_known[c])) for c in np.argsort(-to_known)[:NEAREST_CLASSES]],
-            )
-        )
-    return summaries
 
 
 def silhouette(discovery: Discovery) -> float | None:

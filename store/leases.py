@@ -5,16 +5,18 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import and_, case, exists, func, literal, or_, select, update
+from sqlalchemy import ScalarSelect, Update, and_, case, exists, func, literal, or_, select, update
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session, aliased
 
 from novum.store.database import Clock
 from novum.store.jobs import Store, clear_leftovers, end_job, lock_job
-from novum.store.tables.base import Instant, now
+from novum.store.tables.base import UNFINISHED, Instant, now
 from novum.store.tables.jobs import Job
-from novum.store.tables.results import Task
+from novum.store.tables.results import Run, Task, Turn
 
 MAX_CRASHES = 3
+SHARDS_PER_TURN = 8  # A worker that changes jobs has to open another collection.
 Sibling = aliased(Task)
 CLAIMABLE = and_(
     or_(Task.leased_until.is_(None), Task.leased_until < Clock()),
@@ -41,11 +43,30 @@ def has_work(store: Store) -> bool:
         return session.scalar(select(Task.id).where(CLAIMABLE).limit(1)) is not None
 
 
+def _next_task() -> ScalarSelect[str]:
+    """Choose the project with the fewest workers, or else the one that has waited longest, and then its oldest job.
+
+    A refinement goes before its project's jobs, since a reviewer waits for it and it takes seconds.
+    """
+    working = select(Sibling.project_id, func.count().label("workers")).where(Sibling.leased_until >= Clock())
+    busy = working.group_by(Sibling.project_id).subquery()
+    tasks = select(Task.id).join(Job).outerjoin(Turn, Turn.project_id == Task.project_id)
+    tasks = tasks.outerjoin(busy, busy.c.project_id == Task.project_id).where(CLAIMABLE)
+    order = busy.c.workers.nulls_first(), Turn.at.nulls_first(), Job.status.in_(UNFINISHED), Task.job_id, Task.id
+    return tasks.order_by(*order).limit(1).with_for_update(of=Task, skip_locked=True).correlate(None).scalar_subquery()
+
+
+def _end_turn(session: Session, project_id: str) -> None:
+    insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
+    latest = select(func.coalesce(func.max(aliased(Turn).at), 0) + 1).scalar_subquery()
+    turn = insert(Turn).values(project_id=project_id, at=latest)
+    session.execute(turn.on_conflict_do_update(index_elements=[Turn.project_id], set_={"at": turn.excluded.at}))
+
+
 def claim(store: Store, seconds: float) -> Lease | None:
-    """Lease a free task of the oldest job. One that has crashed too often fails its job instead."""
-    oldest = select(Task.id).where(CLAIMABLE).order_by(Task.job_id, Task.id).limit(1).with_for_update(skip_locked=True)
+    """Lease a free task, of each project in turn. One that has crashed too often fails instead."""
     abandoned = Task.leased_until.is_not(None)
-    take = update(Task).where(Task.id == oldest.scalar_subquery()).returning(Task)
+    take = update(Task).where(Task.id == _next_task()).returning(Task)
     take = take.values(
         attempt=Task.attempt + 1,
         leased_until=Clock() + seconds,
@@ -55,6 +76,8 @@ def claim(store: Store, seconds: float) -> Lease | None:
     while True:
         with store.sessions.begin() as session:
             task = session.scalar(take)
+            if task and (task.shard is None or (task.shard + 1) % SHARDS_PER_TURN == 0):
+                _end_turn(session, task.project_id)
         if task is None:
             return None
         lease = Lease(task.id, task.attempt, task.project_id, task.job_id, task.shard, seconds)
@@ -64,7 +87,7 @@ def claim(store: Store, seconds: float) -> Lease | None:
                 update_job(store, lease, status="running", started_at=started_at)
                 return lease
             cause = str(task.last_error).rstrip(".")
-            fail(store, lease, f"The job was given up after {task.crashes} tries. On the last, {cause}.")
+            fail(store, lease, f"The work was given up after {task.crashes} tries. On the last, {cause}.")
         clear_leftovers(store, task.project_id, task.job_id)
 
 
@@ -86,7 +109,7 @@ def renew(store: Store, lease: Lease) -> None:
 
 def update_job(store: Store, lease: Lease, **values: Any) -> None:
     with fenced(store, lease) as session:
-        session.execute(update(Job).filter_by(id=lease.job_id).values(**values))
+        session.execute(_while_unfinished(lease).values(**values))
 
 
 def release(store: Store, lease: Lease, crash: str | None = None) -> None:
@@ -94,10 +117,17 @@ def release(store: Store, lease: Lease, crash: str | None = None) -> None:
     changes = {"crashes": Task.crashes + 1, "last_error": crash} if crash else {}
     with fenced(store, lease, leased_until=None, **changes) as session:
         worked_on = exists().where(Task.job_id == lease.job_id, Task.leased_until.is_not(None))
-        idle = update(Job).where(Job.id == lease.job_id, ~worked_on)
+        idle = _while_unfinished(lease).where(~worked_on)
         session.execute(idle.values(status="queued", seconds_left=None, waiting_for=None))
 
 
 def fail(store: Store, lease: Lease, error: str) -> None:
+    """Fail the job or, if it has a run already, only the refinement."""
     with fenced(store, lease) as session:
         end_job(session, lease.job_id, "failed", error=error)
+        session.execute(update(Run).filter_by(job_id=lease.job_id).values(error=error))
+
+
+def _while_unfinished(lease: Lease) -> Update:
+    """A job that is being refined stays as it succeeded."""
+    return update(Job).where(Job.id == lease.job_id, Job.status.in_(UNFINISHED))

@@ -1,24 +1,22 @@
-"""Writes a run in bulk, and reads it by keyset."""
+"""Reads a job's result as the decisions leave it, by keyset."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import batched
 from typing import Any
 
-import numpy as np
-import safetensors.numpy
-from sqlalchemy import ColumnElement, RowMapping, func, insert, select, update
-from sqlalchemy.orm import InstrumentedAttribute, Session
+from sqlalchemy import ColumnElement, Select, func, select, update
+from sqlalchemy.orm import InstrumentedAttribute, defer
 
-from novum.store.files import job_folder
-from novum.store.jobs import Store, end_job
+from novum.store import verdicts
+from novum.store.classes import Classes, Row
+from novum.store.jobs import Store
 from novum.store.leases import Lease, fenced
-from novum.store.tables.base import Owned, new_id
+from novum.store.runs import BATCH, load_embedding
 from novum.store.tables.jobs import Collection, Job
-from novum.store.tables.results import Assignment, Cluster, Image, Metric, Prototype, Run
+from novum.store.tables.results import Assignment, Class, Run
 
-BATCH = 5000
-
-type Row = Mapping[str, Any]
+type Conditions = Sequence[ColumnElement[bool]]
 
 
 def save_report(store: Store, lease: Lease, job: Job, report: Row) -> None:
@@ -26,94 +24,104 @@ def save_report(store: Store, lease: Lease, job: Job, report: Row) -> None:
         session.execute(update(Collection).filter_by(id=job.collection_id).values(report=report))
 
 
-def find_report(store: Store, job: Job) -> dict[str, Any] | None:
+def find_report(store: Store, job: Job) -> Row | None:
     with store.sessions() as session:
         return session.scalar(select(Collection.report).filter_by(id=job.collection_id))
 
 
-def save_run(
-    store: Store,
-    lease: Lease,
-    job: Job,
-    *,
-    assignments: Sequence[Row],
-    prototypes: Sequence[Row],
-    metrics: Row,
-    duplicates: Sequence[Sequence[Row]],
-    tree: Row | None,
-    predictor: Mapping[str, np.ndarray],
-    warnings: list[str],
-) -> None:
-    """Store a result and end its job, all or nothing. Each assignment also holds the columns of its image."""
-    run_id = new_id()
-    predictor_key = f"{job_folder(job.project_id, job.id)}/runs/{run_id}/predictor.safetensors"
-    store.files.put(predictor_key, safetensors.numpy.save({name: a.copy(order="C") for name, a in predictor.items()}))
-    with fenced(store, lease) as session:
-        shared = {"project_id": job.project_id, "collection_id": job.collection_id, "job_id": job.id, "run_id": run_id}
-        _insert(
-            session,
-            Run,
-            shared,
-            [{"id": run_id, "predictor_key": predictor_key, "tree": tree, "duplicates": duplicates}],
-        )
-        _insert(
-            session, Image, shared, ({**row, "id": id} for id, row in {r["image_id"]: r for r in assignments}.items())
-        )
-        _insert(session, Assignment, shared, assignments)
-        _insert(session, Cluster, shared, ({"id": row["label"]} for row in prototypes if row["kind"] == "novel"))
-        _insert(session, Prototype, shared, prototypes)
-        _insert(session, Metric, shared, ({"name": name, "value": value} for name, value in metrics.items()))
-        end_job(session, job.id, "succeeded", stage=None, progress=1.0, warnings=warnings)
-
-
-def _insert(session: Session, model: type[Owned], shared: Row, rows: Iterable[Row]) -> None:
-    table = model.metadata.tables[model.__tablename__]
-    columns = table.columns.keys()
-    complete = ({**shared, **row} for row in rows)
-    for batch in batched(({c: row[c] for c in columns if c in row} for row in complete), BATCH, strict=False):
-        session.execute(insert(table), batch)
-
-
 class Result:
-    """The latest run of a job that succeeded."""
+    """Of a job that succeeded. It is cheap to make, and meant for one request."""
 
     def __init__(self, store: Store, job: Job) -> None:
-        self.sessions, self.job = store.sessions, job
+        self.sessions, self.files, self.job = store.sessions, store.files, job
+
+    def _of_run(self, *columns: Any) -> Any:
         with self.sessions() as session:
-            self.run_id = session.scalar(select(func.max(Run.id)).filter_by(job_id=job.id))
-        self.with_image = (Image.collection_id == job.collection_id) & (Image.id == Assignment.image_id)
+            return session.execute(select(*columns).where(Run.job_id == self.job.id)).one()
+
+    def _all(self, query: Select) -> Sequence[Any]:
+        with self.sessions() as session:
+            return session.execute(query.where(Assignment.job_id == self.job.id)).all()
+
+    def _classes(self, *options: Any) -> Classes:
+        with self.sessions() as session:
+            return Classes.load(session, self.job.id, *options)
+
+    @cached_property
+    def _names(self) -> Classes:
+        return self._classes(defer(Class.vector), defer(Class.summary))
 
     def run(self) -> Run:
-        with self.sessions() as session:
-            return session.get_one(Run, self.run_id)
+        return self._of_run(Run)[0]
 
-    def prototypes(self) -> Sequence[Prototype]:
-        with self.sessions() as session:
-            return session.scalars(select(Prototype).filter_by(run_id=self.run_id).order_by(Prototype.position)).all()
+    @property
+    def revision(self) -> str:
+        """Changes with each decision, undo and run."""
+        return "{}-{}".format(*self._of_run(Run.id, Run.revision))
 
-    def cluster_summaries(self) -> Sequence[Row | None]:
-        query = select(Prototype.summary).filter_by(run_id=self.run_id, kind="novel").order_by(Prototype.position)
-        with self.sessions() as session:
-            return session.scalars(query).all()
+    def other_columns(self) -> list[str]:
+        """Return the columns of the users' own tables, in all rounds."""
+        return self._of_run(Run.other_columns)[0]
 
-    def metrics(self) -> dict[str, Any]:
-        query = select(Metric.name, Metric.value).filter_by(run_id=self.run_id).order_by(Metric.name)
-        with self.sessions() as session:
-            return {row.name: row.value for row in session.execute(query)}
+    def embedding(self) -> verdicts.Embedding:
+        return load_embedding(self.files, self._of_run(Run.embedding_key)[0])
 
-    def assignments(
-        self, where: Sequence[ColumnElement[bool]], order: InstrumentedAttribute, after: int, limit: int
-    ) -> Sequence[RowMapping]:
-        """Return a page, each row with its place in the `order` as `cursor`."""
-        image = Image.path, Image.human
-        query = select(Assignment.__table__, *image, order.label("cursor")).join_from(
-            Assignment, Image, self.with_image
-        )
-        query = query.where(Assignment.run_id == self.run_id, order > after, *where).order_by(order).limit(limit)
-        with self.sessions() as session:
-            return session.execute(query).mappings().all()
+    def classes(self) -> list[Class]:
+        """Return the known classes by label, and then the clusters that hold an image, largest first."""
+        return self._classes().in_use()
 
-    def count(self, where: Sequence[ColumnElement[bool]], order: InstrumentedAttribute) -> int:
-        query = select(func.count()).select_from(Assignment).where(Assignment.run_id == self.run_id, order >= 0, *where)
-        with self.sessions() as session:
-            return session.scalar(query) or 0
+    def cluster_summaries(self) -> list[Row]:
+        return verdicts.cluster_summaries(self._classes(defer(Class.vector)))
+
+    def metrics(self) -> Row:
+        metrics, revision = self._of_run(Run.metrics, Run.revision)
+        if revision:
+            kinds = dict(self._all(select(Assignment.kind, func.count()).group_by(Assignment.kind)))
+            files = kinds | {"system": metrics["files"].get("system", 0)}
+            metrics |= verdicts.counts(self._classes(), files, self.count([], Assignment.correction_rank))
+        return dict(sorted(metrics.items()))
+
+    def tree(self) -> Row | None:
+        tree, revision = self._of_run(Run.tree, Run.revision)
+        if tree and revision:
+            parts = Assignment.leaf, Assignment.label
+            query = select(*parts, func.count()).where(Assignment.kind == "novel", Assignment.leaf >= 0)
+            tree["leaves"] = verdicts.leaves(self._all(query.group_by(*parts)), len(tree["leaves"]))
+        return tree
+
+    def assignments(self, where: Conditions, order: InstrumentedAttribute, after: int, limit: int) -> list[Row]:
+        """Return the page that follows the row whose value of `order` is `after`."""
+        return self._shown(select(Assignment.__table__).where(order > after, *where).order_by(order).limit(limit))
+
+    def count(self, where: Conditions, order: InstrumentedAttribute) -> int:
+        present = [order >= 0] if order.nullable else []
+        return self._all(select(func.count()).select_from(Assignment).where(*present, *where))[0][0]
+
+    def every_assignment(self) -> Iterator[Row]:
+        page: list[Row] = []
+        while page := self.assignments([], Assignment.position, page[-1]["position"] if page else -1, BATCH):
+            yield from page
+
+    def rows(self, keys: Iterable[Any], column: InstrumentedAttribute = Assignment.id) -> list[Row]:
+        """Return the rows that have these ids, in their order, and leave out those that do not exist."""
+        keys, query = list(keys), select(Assignment.__table__)
+        pages = (self._shown(query.where(column.in_(some))) for some in batched(keys, BATCH, strict=False))
+        found = {row[column.key]: row for page in pages for row in page}
+        return [found[key] for key in keys if key in found]
+
+    def class_ids(self) -> list[str | None]:
+        """Return the class of each row of the embedding, or None where it is unassigned."""
+        query = select(Assignment.class_id).where(Assignment.reason.is_(None))
+        return [id for (id,) in self._all(query.order_by(Assignment.position))]
+
+    def questions(self, limit: int) -> list[Row]:
+        """Return the method's questions that are still open, and after them the least confident images."""
+        offered = self._of_run(Run.questions)[0]
+        rows = [row for row in self.rows(offered, Assignment.position) if not row["decided"]][:limit]
+        if missing := limit - len(rows):
+            others = [~Assignment.decided, Assignment.reason.is_(None), Assignment.position.not_in(offered)]
+            rows += self.assignments(others, Assignment.doubtful_rank, -1, missing)
+        return rows
+
+    def _shown(self, query: Select) -> list[Row]:
+        return [self._names.shown(row._asdict()) for row in self._all(query)]

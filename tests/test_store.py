@@ -3,6 +3,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -10,9 +11,11 @@ from processes import NOVUM
 from surveys import as_folder
 
 from novum.store import leases, shards
+from novum.store.classes import Classes
 from novum.store.database import migrate
 from novum.store.jobs import cancel_job, create_job, delete_job, end_job, find_job
-from novum.store.results import Result, save_run
+from novum.store.results import Result
+from novum.store.runs import Outcome, save_run
 from novum.store.tables.base import DEFAULT_PROJECT, Base
 from novum.store.tables.results import Task
 from novum.worker.settings import Settings
@@ -45,18 +48,14 @@ def state(store, job):
 
 
 def save(store, lease, job, **metrics):
-    save_run(
-        store,
-        lease,
-        job,
-        assignments=[],
-        prototypes=[],
-        metrics=metrics,
-        duplicates=[],
-        tree=None,
-        predictor={},
-        warnings=[],
-    )
+    nothing = {
+        "rows": [],
+        "classes": Classes(),
+        "embedding": np.empty((0, 2)),
+        "positions": np.empty(0),
+        "predictor": {},
+    }
+    save_run(store, lease, job, Outcome(**nothing, metrics=metrics), [])
 
 
 def test_migrations_that_start_together_build_the_models(settings):
@@ -98,7 +97,7 @@ def test_a_worker_that_lost_its_lease_can_write_nothing(store):
     save(store, successor, job, by="successor")
     with pytest.raises(leases.LeaseLost):
         save(store, successor, job, by="a second save")
-    assert Result(store, job).metrics() == {"by": "successor"}
+    assert Result(store, job).metrics()["by"] == "successor"
 
 
 def test_a_job_whose_workers_keep_dying_fails(store):
@@ -136,7 +135,7 @@ def test_deleting_a_job_leaves_no_row_and_no_file(store):
     delete_job(store, job)
     with store.sessions() as session:
         filled = [table.name for table in Base.metadata.sorted_tables if session.execute(table.select()).first()]
-    assert filled == ["projects"]
+    assert filled == ["projects", "turns"]
     assert store.files.keys(DEFAULT_PROJECT) == []
 
 

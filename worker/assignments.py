@@ -1,45 +1,38 @@
-"""One row for each file or box, with the verdict on it."""
+"""One row for each file or box, as it was read."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
-from typing import Any
 
-import numpy as np
-from scipy.sparse import csr_array
-
+from novum.intake.events import evidence
 from novum.intake.members import Member
 from novum.intake.photo import Photo
-from novum.ml.labels import contradicted
-from novum.ml.result import Discovery
+from novum.store.classes import Row
 
-DIGITS = 4
-
-type Row = dict[str, Any]
-type Names = Mapping[int, tuple[str, str]]
-"""The kind and the name of each of a discovery's labels."""
-
-NO_VERDICT: Row = {
-    "kind": "skipped",
-    "corrected": False,
-    **dict.fromkeys(["label", "confidence", "runner_up_kind", "runner_up", "runner_up_confidence"]),
-    **dict.fromkeys(["unusualness", "leaf", "correction_rank", "unusual_rank"]),
-}
+NO_ANSWER = dict.fromkeys(["method_class", "method_confidence", "runner_up_class", "runner_up_chance"])
+NOT_JUDGED = NO_ANSWER | dict.fromkeys(["unusualness", "unusual_rank", "leaf", "mark", "named_as", "likeness"])
 
 
-def file_rows(photos: Sequence[Photo]) -> dict[Photo, Row]:
-    """Return each photo's row as if it were skipped."""
-    rows: dict[Photo, Row] = {}
+def file_rows(photos: Sequence[Photo]) -> list[Row]:
+    """Return each photo's row, with no verdict yet."""
+    rows: dict[str, Row] = {}
     namesakes: dict[str, dict[Member, int]] = defaultdict(dict)
     for position, photo in enumerate(photos):
         # From the file alone, so that two runs on one archive give the same table.
         identity = f"{photo.digest}/{photo.member.path}"
         copy = namesakes[identity].setdefault(photo.member, len(namesakes[identity]) + 1)
-        rows[photo] = NO_VERDICT | {
+        id = image_id = sha256(f"{copy}/{identity}".encode()).hexdigest()[:20]
+        while id in rows or (photo.box and id == image_id):
+            id = f"{image_id}-{sha256(f'{id}/{photo.box and tuple(photo.box)}'.encode()).hexdigest()[:8]}"
+        rows[id] = NOT_JUDGED | {
             "position": position,
-            "image_id": sha256(f"{copy}/{identity}".encode()).hexdigest()[:20],
+            "id": id,
+            "collection_id": None,
+            "image_id": image_id,
             "path": photo.member.path,
+            "place": photo.place,
             "digest": photo.digest,
+            "content_key": photo.content_key,
             "filed_as": photo.filed_as,
             "given_label": photo.given_label,
             "classes": photo.classes,
@@ -47,46 +40,34 @@ def file_rows(photos: Sequence[Photo]) -> dict[Photo, Row]:
             "box": photo.box._asdict() if photo.box else None,
             "site": photo.site,
             "event": photo.event,
+            "evidence": None,
             "human": photo.human,
             "columns": photo.columns,
+            "truth": photo.truth,
         }
-    return rows
+    judged = judged_rows(rows.values())
+    for row, number in zip(judged, evidence([photos[row["position"]] for row in judged]), strict=True):
+        row["evidence"] = number
+    return list(rows.values())
 
 
-def add_verdicts(rows: Sequence[Row], discovery: Discovery, given: csr_array, names: Names) -> None:
-    """Fill in the rows of the images that the method judged, which come in its order."""
+def judged_rows(rows: Iterable[Row]) -> list[Row]:
+    """Return the rows that the method gets, in the order of their content: no name or layout changes a verdict."""
 
-    def fill(column: str, values: np.ndarray, where: Iterable[int] = range(len(rows))) -> None:
-        for i, value in zip(where, values.tolist(), strict=True):
-            rows[i][column] = round(value, DIGITS) if isinstance(value, float) else value
+    def content(row: Row) -> tuple:
+        return row["digest"], tuple((row["box"] or {}).values()), row["filed_as"], tuple(row["classes"])
 
-    for row, label, second in zip(rows, discovery.labels.tolist(), discovery.runner_up.tolist(), strict=True):
-        row["kind"], row["label"] = names.get(label, ("unassigned", None))
-        row["runner_up_kind"], row["runner_up"] = names.get(second, (None, None))
-    fill("confidence", discovery.confidence)
-    has_second = np.flatnonzero(discovery.runner_up >= 0)
-    fill("runner_up_confidence", discovery.runner_up_confidence[has_second], has_second)
-
-    corrected = contradicted(discovery.labels, given)
-    surest_first = np.argsort(-discovery.confidence, stable=True)
-    fill("corrected", corrected)
-    fill("correction_rank", np.arange(corrected.sum()), surest_first[corrected[surest_first]])
-    if discovery.unusualness is not None:
-        fill("unusualness", discovery.unusualness)
-        fill("unusual_rank", np.arange(len(rows)), np.argsort(-discovery.unusualness, stable=True))
-    if discovery.tree is not None:
-        in_tree = np.flatnonzero(discovery.tree.leaf >= 0)
-        fill("leaf", discovery.tree.leaf[in_tree], in_tree)
+    return sorted((row for row in rows if not row["reason"]), key=content)
 
 
 def conflicting_duplicates(rows: Iterable[Row]) -> list[list[Row]]:
     """Group the files that are the same to the byte and were filed in different ways."""
     copies = defaultdict(list)
     for row in rows:
-        if row["kind"] != "skipped" and row["filed_as"] != "unlabelled":
-            copies[row["digest"], str(row["box"])].append(row)
+        if not row["reason"] and row["filed_as"] != "unlabelled":
+            copies[row["content_key"]].append(row)
     return [
-        [{key: row[key] for key in ("image_id", "path", "given_label")} for row in group]
+        [{key: row[key] for key in ("id", "image_id", "path", "given_label")} for row in group]
         for group in copies.values()
-        if len({(row["filed_as"], row["classes"]) for row in group}) > 1
+        if len({(row["filed_as"], *row["classes"]) for row in group}) > 1
     ]

@@ -1,139 +1,119 @@
 """Puts names to a discovery's numbers: everything that users get from a run."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from novum.intake.collection import Collection
 from novum.intake.labels import label_key
-from novum.intake.photo import Photo
 from novum.ml.result import Discovery
-from novum.ml.summary import ClusterSummary, silhouette, summarise_clusters
-from novum.worker.assignments import DIGITS, Names, Row, add_verdicts, conflicting_duplicates, file_rows
+from novum.ml.summary import silhouette
+from novum.store.classes import Classes, Row
+from novum.store.runs import Outcome
+from novum.store.tables.results import Class
+from novum.store.verdicts import DIGITS
+from novum.worker.assignments import conflicting_duplicates
+from novum.worker.briefing import Briefing, State
 from novum.worker.progress import Tracker
+lazy from novum.ml.matching import match_clusters
 lazy from novum.ml.metrics import against_truth
 
 
-@dataclass(frozen=True, kw_only=True)
-class Outcome:
-    assignments: list[Row]
-    prototypes: list[Row]
-    metrics: Row
-    duplicates: list[list[Row]]
-    tree: Row | None
-    predictor: dict[str, np.ndarray]
-
-
 def describe(
-    collection: Collection,
-    photos: Sequence[Photo],
-    classes: Sequence[str],
-    given: csr_array,
-    discovery: Discovery,
-    tracker: Tracker,
+    state: State, briefing: Briefing, discovery: Discovery, tracker: Tracker, *, encoder: str | None, system_files: int
 ) -> Outcome:
-    """`photos` are the ones that the method judged, in its order."""
-    tracker.progress("report", 0)
-    clusters = [f"novel-{number}" for number in range(1, discovery.clusters + 1)]
-    names = dict(enumerate([*(("known", name) for name in classes), *(("novel", name) for name in clusters)]))
-    rows = file_rows(collection.photos)
-    judged = [rows[photo] for photo in photos]
-    add_verdicts(judged, discovery, given, names)
-    duplicates = conflicting_duplicates(rows.values())
-    if duplicates:
+    """Write a discovery into `state`, which may hold decisions that came after the `briefing`."""
+    positions = np.array([row["position"] for row in briefing.rows])
+    judged = [state.rows[position] for position in positions.tolist()]
+    found = _classes_found(state.classes, briefing, discovery)
+    _add_answers(judged, briefing.held, discovery, found)
+    if duplicates := conflicting_duplicates(state.rows):
         example = " and ".join(copy["path"] for copy in duplicates[0][:2])
         tracker.warn(f"Identical files carry different labels, such as {example}. Groups in all: {len(duplicates):,}.")
-
-    private = np.array([photo.human for photo in photos])
-    summaries = {
-        name: _cluster(name, summary, judged, classes)
-        for name, summary in zip(clusters, summarise_clusters(discovery, private), strict=True)
-    }
-    prototypes = [
-        {
-            "position": label,
-            "kind": kind,
-            "label": name,
-            "vector": discovery.prototypes[label].astype("<f4").tobytes(),
-            "summary": summaries[name] if kind == "novel" else None,
-        }
-        for label, (kind, name) in names.items()
-    ]
     metrics = {
         **discovery.metrics,
-        **_named_confusions(discovery.metrics, names, classes),
-        "files": {**Counter(row["kind"] for row in rows.values()), "system": collection.system_files},
-        "corrections": sum(row["corrected"] for row in judged),
-        "cluster_sizes": {name: summary["size"] for name, summary in summaries.items()},
-        "cohesion": {name: summary["cohesion"] for name, summary in summaries.items()},
+        **_named_confusions(discovery, found),
+        "files": {"system": system_files},
         "silhouette": silhouette(discovery),
-        **_truth_metrics(photos, classes, given, discovery),
+        **_truth_metrics(briefing, discovery, found, tracker.epochs or []),
     }
-    tracker.progress("report", 1)
+    order = np.argsort(positions)
     return Outcome(
-        assignments=list(rows.values()),
-        prototypes=prototypes,
-        metrics=metrics | {"seconds_by_stage": tracker.seconds_by_stage()},
-        duplicates=duplicates,
-        tree=_tree(discovery, names),
+        rows=state.rows,
+        classes=state.classes,
+        embedding=discovery.embedding.astype(np.float16)[order],
+        positions=positions[order],
         predictor=discovery.predictor,
+        metrics=metrics,
+        encoder=encoder,
+        questions=[] if discovery.questions is None else positions[discovery.questions].tolist(),
+        duplicates=duplicates,
+        tree={"merges": discovery.tree.merges.tolist()} if discovery.tree else None,
     )
 
 
-def _cluster(name: str, summary: ClusterSummary, judged: Sequence[Row], classes: Sequence[str]) -> Row:
-    def examples(rows: np.ndarray) -> list[Row]:
-        return [{key: judged[i][key] for key in ("image_id", "path", "box", "confidence")} for i in rows]
+def _classes_found(classes: Classes, briefing: Briefing, discovery: Discovery) -> list[Class]:
+    """Return the class of each of the discovery's labels, with its new prototype. A new cluster gets a new id."""
+    known, earlier = discovery.known_classes, {}
+    if (briefing.labels >= known).any():
+        certain = np.full(len(briefing.rows), -1) if briefing.certain is None else briefing.certain
+        earlier = match_clusters(briefing.labels, discovery.labels, certain, known)
+    for row in classes.values():
+        row.position = row.vector = None
+    found = []
+    for label, prototype in enumerate(discovery.prototypes):
+        if label < known or label in earlier:
+            row = classes[briefing.ids[earlier.get(label, label)]]
+        else:
+            row = classes.add_cluster(briefing.rows[np.argmax(discovery.labels == label)]["content_key"])
+        row.position, row.vector = label, prototype.astype("<f4").tobytes()
+        found.append(row)
+    return found
 
-    members = [judged[i] for i in summary.members]
-    sources = Counter((row["filed_as"], row["given_label"]) for row in members)
-    return {
-        "id": name,
-        "size": len(summary.members),
-        "sites": len({row["site"] for row in members if row["site"]}) or None,
-        "events": len({(row["site"], row["event"] or row["image_id"]) for row in members}),
-        "cohesion": round(summary.cohesion, DIGITS),
-        "typical": examples(summary.typical),
-        "doubtful": examples(summary.doubtful),
-        "nearest_known": [{"label": classes[c], "likeness": round(v, DIGITS)} for c, v in summary.nearest_known],
-        "folders": [{"filed_as": s[0], "given_label": s[1], "images": n} for s, n in sources.most_common()],
-    }
+
+def _add_answers(rows: Sequence[Row], held: np.ndarray, discovery: Discovery, found: Sequence[Class]) -> None:
+    def fill(column: str, values: Iterable, where: np.ndarray) -> None:
+        for row, value, wanted in zip(rows, values, where.tolist(), strict=True):
+            if wanted:
+                row[column] = round(value, DIGITS) if isinstance(value, float) else value
+
+    ids, every = np.array([*(row.id for row in found), None], object), np.ones(len(rows), bool)
+    fill("method_class", ids[discovery.labels], ~held)
+    fill("method_confidence", discovery.confidence.tolist(), ~held)
+    fill("runner_up_class", ids[discovery.runner_up], ~held)
+    fill("runner_up_chance", discovery.runner_up_confidence.tolist(), ~held)
+    if discovery.unusualness is not None:
+        fill("unusualness", discovery.unusualness.tolist(), every)
+        fill("unusual_rank", np.argsort(np.argsort(-discovery.unusualness, stable=True)).tolist(), every)
+    leaves = discovery.tree.leaf.tolist() if discovery.tree else [-1] * len(rows)
+    fill("leaf", (None if leaf < 0 else leaf for leaf in leaves), every)
 
 
-def _named_confusions(metrics: Row, names: Names, classes: Sequence[str]) -> Row:
-    if "confusions" not in metrics:
+def _named_confusions(discovery: Discovery, found: Sequence[Class]) -> Row:
+    if "confusions" not in discovery.metrics:
         return {}
-    folders = [*classes, "novel"]
+    folders = [*(row.label for row in found[: discovery.known_classes]), "novel"]
     confusions = [
         {
-            "kind": names[confusion["true"]][0],
-            "label": names[confusion["true"]][1],
+            "kind": found[confusion["true"]].kind,
+            "label": found[confusion["true"]].label,
             "given_label": folders[confusion["given"]],
             "images": confusion["images"],
             "share": round(confusion["share"], DIGITS),
         }
-        for confusion in metrics["confusions"]
+        for confusion in discovery.metrics["confusions"]
+        if not (found[confusion["true"]].discovered and confusion["given"] == discovery.known_classes)
     ]
     return {"confusions": confusions}
 
 
-def _tree(discovery: Discovery, names: Names) -> Row | None:
-    if discovery.tree is None:
-        return None
-    in_tree = discovery.tree.leaf >= 0
-    _, first, sizes = np.unique(discovery.tree.leaf[in_tree], return_index=True, return_counts=True)
-    labels = discovery.labels[in_tree][first]
-    leaves = [{"cluster": names[label][1], "size": size} for label, size in zip(labels, sizes.tolist(), strict=True)]
-    return {"leaves": leaves, "merges": discovery.tree.merges.tolist()}
-
-
-def _truth_metrics(photos: Sequence[Photo], classes: Sequence[str], given: csr_array, discovery: Discovery) -> Row:
-    number = {label_key(name): index for index, name in enumerate(classes)}
-    truth = {i: number.setdefault(label_key(p.truth), len(number)) for i, p in enumerate(photos) if p.truth}
-    if not truth:
+def _truth_metrics(
+    briefing: Briefing, discovery: Discovery, found: Sequence[Class], epochs: Sequence[np.ndarray]
+) -> Row:
+    number = {row.key: index for index, row in enumerate(found[: discovery.known_classes])}
+    truths = {i: label_key(row["truth"]) for i, row in enumerate(briefing.rows) if row["truth"]}
+    if not truths:
         return {}
-    rows = np.array(list(truth))
-    scores = against_truth(discovery.labels[rows], np.array(list(truth.values())), given[rows])
-    return {"images_with_truth": len(rows), **scores}
+    rows, truth = np.array(list(truths)), np.array([number.setdefault(key, len(number)) for key in truths.values()])
+    final, *by_epoch = (against_truth(y[rows], truth, briefing.given[rows]) for y in (discovery.labels, *epochs))
+    history = {"acc_by_epoch": [scores.get("acc") for scores in by_epoch]} if epochs else {}
+    return {"images_with_truth": len(rows), **final, **history}

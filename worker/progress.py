@@ -1,9 +1,11 @@
 """Turns each stage's progress into the whole job's, with the time left."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
+
+import numpy as np
 
 from novum.ml.monitor import Monitor, Stage
 
@@ -17,6 +19,7 @@ class Tracker(Monitor):
         self.effort: dict[Stage, float] = {}
         self.earlier: dict[Stage, float] = defaultdict(float)
         self.warnings: list[str] = []
+        self.epochs: list[np.ndarray] | None = None
         self._seconds: dict[Stage, float] = defaultdict(float)
         self._stage: Stage = "read"
         self._last_tick = monotonic()
@@ -37,6 +40,11 @@ class Tracker(Monitor):
 
     def show(self, stage: Stage, stage_done: float, job_done: float, seconds_left: float | None) -> None:
         """Tell whoever is watching."""
+
+    def epoch(self, labels: Callable[[], np.ndarray]) -> None:
+        """Keep each epoch's labels if `epochs` is a list, since working them out takes time."""
+        if self.epochs is not None:
+            self.epochs.append(labels().astype(np.int32))
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:

@@ -22,7 +22,7 @@ def open_sources(
     store: Store, project_id: str, collection_id: str, stack: ExitStack
 ) -> dict[Role, Path | IO[bytes] | Catalogue]:
     """Nothing is listed yet. What has to stay open is left on `stack`."""
-    archives = select(CollectionUpload.role, Upload).filter_by(project_id=project_id, collection_id=collection_id)
+    archives = select(CollectionUpload.role, Upload).where(CollectionUpload.collection_id == collection_id)
     with store.sessions() as session:
         uri = session.scalar(select(Collection.folder).filter_by(project_id=project_id, id=collection_id))
         uploads = session.execute(archives.join(Upload)).all()

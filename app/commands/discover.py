@@ -15,8 +15,8 @@ from novum.app.terminal import Bars, print_result
 from novum.intake.collection import Role, open_collection
 from novum.intake.report import inspect
 from novum.ml.options import Options
+from novum.store.classes import Row
 from novum.worker import pipeline
-from novum.worker.assignments import Row
 from novum.worker.features import LocalFeatures
 from novum.worker.settings import Settings, choices
 
@@ -46,7 +46,7 @@ def discover(sources: Mapping[Role, Path], out: Path, options: Options, settings
 
     _write_table(out / "assignments.csv", outcome.assignments, report["other_columns"])
     _write_table(out / "corrections.csv", _ranked(outcome.assignments, "correction_rank"), report["other_columns"])
-    clusters = [prototype["summary"] for prototype in outcome.prototypes if prototype["summary"]]
+    clusters = outcome.clusters
     unusual = _ranked((row for row in outcome.assignments if not row["human"]), "unusual_rank")[:MOST_UNUSUAL]
     result = {
         "options": asdict(options),

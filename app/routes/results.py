@@ -1,34 +1,27 @@
 """Routes that read a job's result."""
 
-from collections.abc import Iterator, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from fastapi import APIRouter, Query
-from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, RowMapping
+from sqlalchemy import ColumnElement
 from sqlalchemy.orm import InstrumentedAttribute
 
 from novum.app import schemas
-from novum.app.dependencies import NO_NUL, Result, Store, TheJob, result_of
-from novum.app.export import as_csv
-from novum.app.problems import InvalidRequest, JobHasNoResult, JobHasNoTree, JobNotFound, NotSignedIn, documented
+from novum.app.dependencies import NO_NUL, RESULT_RESPONSES, Result, Store, TheJob, result_of
+from novum.app.problems import InvalidRequest, JobHasNoTree, documented
 from novum.intake.photo import FiledAs
+from novum.ml.layout import layout
 from novum.ml.tree import Tree
 from novum.store import results
 from novum.store.tables.results import Assignment
 
 MAX_PAGE = 10_000
+MAX_LISTED = 2000
+ORDERS = {"path": Assignment.position, "typical": Assignment.typical_rank, "doubtful": Assignment.doubtful_rank}
 
-router = APIRouter(
-    prefix="/jobs/{id}",
-    tags=["Results"],
-    responses={
-        202: {"model": schemas.Job, "description": "The job is not done. Ask again after `Retry-After` seconds."},
-        **documented(NotSignedIn, JobNotFound, JobHasNoResult, InvalidRequest),
-    },
-)
+router = APIRouter(prefix="/jobs/{id}", tags=["Results"], responses=RESULT_RESPONSES)
 
 
 class PageQuery(BaseModel, extra="forbid"):
@@ -36,10 +29,11 @@ class PageQuery(BaseModel, extra="forbid"):
     label: str | None = Field(None, pattern=NO_NUL, description="A known class, or a cluster's id.")
     given_label: str | None = Field(None, pattern=NO_NUL)
     filed_as: FiledAs | None = None
-    leaf: list[Annotated[int, Field(ge=0, lt=2**31)]] = Field([], description="Any of these leaves of the tree.")
+    leaf: list[Annotated[int, Field(ge=0, lt=2**31)]] = Field([], max_length=MAX_LISTED, description="Of the tree.")
+    decided: bool | None = None
     min_confidence: float | None = Field(None, ge=0, le=1)
     max_confidence: float | None = Field(None, ge=0, le=1)
-    after: int = Field(-1, ge=-1, lt=2**31, description="The `next` of the page before.")
+    after: int = Field(-1, ge=-1, lt=2**53, description="The `next` of the page before.")
     limit: int = Field(1000, ge=1, le=MAX_PAGE)
 
     def conditions(self) -> list[ColumnElement[bool]]:
@@ -49,10 +43,21 @@ class PageQuery(BaseModel, extra="forbid"):
             (Assignment.given_label.__eq__, self.given_label),
             (Assignment.filed_as.__eq__, self.filed_as),
             (Assignment.leaf.in_, self.leaf or None),
+            (Assignment.kind.__eq__, "novel" if self.leaf else None),
+            (Assignment.decided.__eq__, self.decided),
             (Assignment.confidence.__ge__, self.min_confidence),
             (Assignment.confidence.__le__, self.max_confidence),
         ]
         return [test(value) for test, value in tests if value is not None]
+
+
+class AssignmentQuery(PageQuery):
+    # Named apart from the job's id in the path.
+    ids: list[Annotated[str, Field(pattern=NO_NUL)]] = Field([], alias="id", max_length=MAX_LISTED)
+    order: Literal["path", "typical", "doubtful"] = Field("path", description="Or by likeness, or by confidence.")
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        return [*super().conditions(), *([Assignment.id.in_(self.ids)] if self.ids else [])]
 
 
 @router.get("/report")
@@ -69,18 +74,17 @@ def get_clusters(result: Result) -> schemas.Clusters:
     return schemas.Clusters.model_validate({"clusters": result.cluster_summaries()})
 
 
+@router.get("/classes")
+def get_classes(result: Result) -> schemas.KnownClasses:
+    """The known classes, by label."""
+    known = [vars(row) | row.summary for row in result.classes() if row.kind == "known"]
+    return schemas.KnownClasses.model_validate({"classes": known})
+
+
 @router.get("/assignments")
-def get_assignments(result: Result, query: Annotated[PageQuery, Query()]) -> schemas.AssignmentPage:
-    """One row for each file, or for each of its boxes, by path."""
-    return schemas.AssignmentPage.model_validate(_page(result, query, Assignment.position, "assignments"))
-
-
-@router.get("/assignments.csv", response_class=StreamingResponse, responses={200: {"content": {"text/csv": {}}}})
-def get_assignments_csv(result: Result, store: Store) -> StreamingResponse:
-    """Every assignment, as CSV in UTF-8."""
-    headers = {"Content-Disposition": 'attachment; filename="assignments.csv"'}
-    table = as_csv(_every_assignment(result), get_report(result.job, store).other_columns)
-    return StreamingResponse(table, media_type="text/csv", headers=headers)
+def get_assignments(result: Result, query: Annotated[AssignmentQuery, Query()]) -> schemas.AssignmentPage:
+    """One row for each file, or for each of its boxes."""
+    return schemas.AssignmentPage.model_validate(_page(result, query, ORDERS[query.order], "assignments"))
 
 
 @router.get("/corrections")
@@ -104,7 +108,7 @@ def get_duplicates(result: Result) -> schemas.Duplicates:
 @router.get("/tree", responses=documented(JobHasNoTree))
 def get_tree(result: Result) -> schemas.Tree:
     """How small groups of novel images merge into the clusters, and those into one."""
-    if (tree := result.run().tree) is None:
+    if (tree := result.tree()) is None:
         raise JobHasNoTree("The job has no tree. Only noise-aware makes one, and only when it finds a novel class.")
     return schemas.Tree.model_validate(tree)
 
@@ -119,22 +123,35 @@ def get_groups(result: Result, count: Annotated[int, Query(ge=1)]) -> schemas.Gr
     groups = [
         schemas.Group(
             size=sum(tree.leaves[leaf].size for leaf in leaves),
-            clusters=list(dict.fromkeys(tree.leaves[leaf].cluster for leaf in leaves)),
+            clusters=list(dict.fromkeys(filter(None, (tree.leaves[leaf].cluster for leaf in leaves)))),
             leaves=leaves,
         )
         for leaves in (np.flatnonzero(cut == group).tolist() for group in range(count))
     ]
-    return schemas.Groups(groups=sorted(groups, key=lambda group: -group.size))
+    return schemas.Groups(groups=sorted((group for group in groups if group.size), key=lambda group: -group.size))
 
 
 @router.get("/prototypes")
 def get_prototypes(result: Result) -> schemas.Prototypes:
     """A vector for each known class and each cluster."""
     rows = [
-        {"kind": p.kind, "label": p.label, "vector": np.frombuffer(p.vector, "<f4").tolist()}
-        for p in result.prototypes()
+        {"kind": p.kind, "label": p.label, "vector": np.frombuffer(p.vector or b"", "<f4").tolist()}
+        for p in result.classes()
     ]
     return schemas.Prototypes.model_validate({"prototypes": rows})
+
+
+@router.get("/map")
+def get_map(result: Result) -> schemas.Map:
+    """A sample of the images on a plane from -1 to 1, with an island for each class and cluster."""
+    classes, embedding = result.classes(), result.embedding()
+    number = {row.id: label for label, row in enumerate(classes)}
+    labels = np.array([number.get(id or "", -1) for id in result.class_ids()])
+    prototypes = np.array([np.frombuffer(row.vector or b"", "<f4") for row in classes])
+    sample, places = layout(embedding.vectors, labels, prototypes)
+    rows = result.rows(embedding.positions[sample].tolist(), Assignment.position)
+    points = [row | {"x": round(x, 4), "y": round(y, 4)} for row, (x, y) in zip(rows, places.tolist(), strict=True)]
+    return schemas.Map.model_validate({"points": points})
 
 
 @router.get("/metrics")
@@ -148,11 +165,5 @@ def _page(result: results.Result, query: PageQuery, order: InstrumentedAttribute
     return {
         name: rows[: query.limit],
         "total": result.count(query.conditions(), order),
-        "next": rows[-2]["cursor"] if rows[query.limit :] else None,
+        "next": rows[-2][order.key] if rows[query.limit :] else None,
     }
-
-
-def _every_assignment(result: results.Result) -> Iterator[RowMapping]:
-    page: Sequence[RowMapping] = []
-    while page := result.assignments([], Assignment.position, page[-1]["cursor"] if page else -1, MAX_PAGE):
-        yield from page

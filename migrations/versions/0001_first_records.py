@@ -80,6 +80,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("project_id", "digest", name="pk_thumbnails"),
     )
     op.create_table(
+        "turns",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_turns_project_id"),
+        sa.PrimaryKeyConstraint("project_id", name="pk_turns"),
+    )
+    op.create_table(
         "uploads",
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -136,20 +143,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("collection_id", "id", name="pk_examples"),
     )
     op.create_table(
-        "images",
-        sa.Column("project_id", sa.Text(), nullable=False),
-        sa.Column("collection_id", sa.Text(), nullable=False),
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("path", sa.Text(), nullable=False),
-        sa.Column("digest", sa.Text()),
-        sa.Column("human", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["collection_id"], ["collections.id"], name="fk_images_collection_id", ondelete="CASCADE"
-        ),
-        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_images_project_id"),
-        sa.PrimaryKeyConstraint("collection_id", "id", name="pk_images"),
-    )
-    op.create_table(
         "jobs",
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -191,13 +184,105 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest", name="pk_sign_ins"),
     )
     op.create_table(
-        "clusters",
+        "assignments",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("collection_id", sa.Text(), nullable=False),
+        sa.Column("image_id", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("place", sa.JSON()),
+        sa.Column("digest", sa.Text()),
+        sa.Column("content_key", sa.Text(), nullable=False),
+        sa.Column("box", sa.JSON()),
+        sa.Column("filed_as", sa.Text()),
+        sa.Column("given_label", sa.Text()),
+        sa.Column("classes", sa.JSON(), nullable=False),
+        sa.Column("site", sa.Text()),
+        sa.Column("event", sa.Text()),
+        sa.Column("evidence", sa.Integer()),
+        sa.Column("human", sa.Boolean(), nullable=False),
+        sa.Column("columns", sa.JSON(), nullable=False),
+        sa.Column("truth", sa.Text()),
+        sa.Column("reason", sa.Text()),
+        sa.Column("method_class", sa.Text()),
+        sa.Column("method_confidence", sa.Double()),
+        sa.Column("runner_up_class", sa.Text()),
+        sa.Column("runner_up_chance", sa.Double()),
+        sa.Column("unusualness", sa.Double()),
+        sa.Column("unusual_rank", sa.Integer()),
+        sa.Column("leaf", sa.Integer()),
+        sa.Column("mark", sa.Text()),
+        sa.Column("named_as", sa.Text()),
+        sa.Column("class_id", sa.Text()),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text()),
+        sa.Column("confidence", sa.Double()),
+        sa.Column("likeness", sa.Double()),
+        sa.Column("decided", sa.Boolean(), nullable=False),
+        sa.Column("corrected", sa.Boolean(), nullable=False),
+        sa.Column("typical_rank", sa.BigInteger(), nullable=False),
+        sa.Column("doubtful_rank", sa.BigInteger(), nullable=False),
+        sa.Column("correction_rank", sa.BigInteger()),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_assignments_job_id", ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_assignments_project_id"),
+        sa.PrimaryKeyConstraint("job_id", "position", name="pk_assignments"),
+    )
+    op.create_index("ix_assignments_job_id_correction_rank", "assignments", ["job_id", "correction_rank"])
+    op.create_index("ix_assignments_job_id_id", "assignments", ["job_id", "id"])
+    op.create_index("ix_assignments_job_id_kind_position", "assignments", ["job_id", "kind", "position"])
+    op.create_index("ix_assignments_job_id_label_position", "assignments", ["job_id", "label", "position"])
+    op.create_index(
+        "ix_assignments_job_id_label_typical_rank_kind", "assignments", ["job_id", "label", "typical_rank", "kind"]
+    )
+    op.create_index("ix_assignments_job_id_unusual_rank", "assignments", ["job_id", "unusual_rank"])
+    op.create_table(
+        "classes",
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("job_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_clusters_job_id", ondelete="CASCADE"),
-        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_clusters_project_id"),
-        sa.PrimaryKeyConstraint("job_id", "id", name="pk_clusters"),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer()),
+        sa.Column("name", sa.Text()),
+        sa.Column("key", sa.Text()),
+        sa.Column("human", sa.Boolean(), nullable=False),
+        sa.Column("discovered", sa.Boolean(), nullable=False),
+        sa.Column("position", sa.Integer()),
+        sa.Column("vector", sa.LargeBinary()),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("summary", sa.JSON(), nullable=False),
+        sa.Column("vouched", sa.Boolean(), nullable=False),
+        sa.Column("named_by", sa.Integer()),
+        sa.Column("closed_by", sa.Integer()),
+        sa.Column("closed_as", sa.Text()),
+        sa.Column("into", sa.Text()),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_classes_job_id", ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_classes_project_id"),
+        sa.PrimaryKeyConstraint("job_id", "id", name="pk_classes"),
+    )
+    op.create_table(
+        "decisions",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("summary", sa.Text(), nullable=False),
+        sa.Column("by", sa.Text(), nullable=False),
+        sa.Column("key_name", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("undone_by", sa.Text()),
+        sa.Column("undone_at", sa.DateTime(timezone=True)),
+        sa.Column("sources", sa.JSON(), nullable=False),
+        sa.Column("target", sa.Text()),
+        sa.Column("made", sa.Boolean(), nullable=False),
+        sa.Column("naming", sa.JSON()),
+        sa.Column("cluster", sa.Text()),
+        sa.Column("images", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_decisions_job_id", ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_decisions_project_id"),
+        sa.PrimaryKeyConstraint("job_id", "id", name="pk_decisions"),
     )
     op.create_table(
         "feature_uses",
@@ -221,6 +306,18 @@ def upgrade() -> None:
     )
     op.create_index("ix_job_collections_collection_id", "job_collections", ["collection_id"])
     op.create_table(
+        "marks",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("decision_id", sa.Integer(), nullable=False),
+        sa.Column("class_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_marks_job_id", ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_marks_project_id"),
+        sa.PrimaryKeyConstraint("job_id", "position", "decision_id", name="pk_marks"),
+    )
+    op.create_index("ix_marks_job_id_decision_id", "marks", ["job_id", "decision_id"])
+    op.create_table(
         "models",
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -239,7 +336,15 @@ def upgrade() -> None:
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("error", sa.Text()),
+        sa.Column("encoder", sa.Text()),
         sa.Column("predictor_key", sa.Text(), nullable=False),
+        sa.Column("embedding_key", sa.Text(), nullable=False),
+        sa.Column("other_columns", sa.JSON(), nullable=False),
+        sa.Column("metrics", sa.JSON(), nullable=False),
+        sa.Column("questions", sa.JSON(), nullable=False),
         sa.Column("tree", sa.JSON()),
         sa.Column("duplicates", sa.JSON(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
@@ -254,8 +359,10 @@ def upgrade() -> None:
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("job_id", sa.Text(), nullable=False),
         sa.Column("shard", sa.Integer()),
+        sa.Column("again", sa.Boolean(), nullable=False),
         sa.Column("attempt", sa.Integer(), nullable=False),
         sa.Column("crashes", sa.Integer(), nullable=False),
+        sa.Column("worked", sa.Double(), nullable=False),
         sa.Column("last_error", sa.Text()),
         sa.Column("leased_until", sa.Double()),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_tasks_job_id", ondelete="CASCADE"),
@@ -263,49 +370,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_tasks"),
     )
     op.create_index("ix_tasks_job_id", "tasks", ["job_id"])
-    op.create_table(
-        "assignments",
-        sa.Column("project_id", sa.Text(), nullable=False),
-        sa.Column("run_id", sa.Text(), nullable=False),
-        sa.Column("position", sa.Integer(), nullable=False),
-        sa.Column("image_id", sa.Text(), nullable=False),
-        sa.Column("box", sa.JSON()),
-        sa.Column("filed_as", sa.Text()),
-        sa.Column("given_label", sa.Text()),
-        sa.Column("classes", sa.JSON(), nullable=False),
-        sa.Column("site", sa.Text()),
-        sa.Column("event", sa.Text()),
-        sa.Column("columns", sa.JSON(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("label", sa.Text()),
-        sa.Column("confidence", sa.Double()),
-        sa.Column("runner_up_kind", sa.Text()),
-        sa.Column("runner_up", sa.Text()),
-        sa.Column("runner_up_confidence", sa.Double()),
-        sa.Column("corrected", sa.Boolean(), nullable=False),
-        sa.Column("correction_rank", sa.Integer()),
-        sa.Column("unusualness", sa.Double()),
-        sa.Column("unusual_rank", sa.Integer()),
-        sa.Column("leaf", sa.Integer()),
-        sa.Column("reason", sa.Text()),
-        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_assignments_project_id"),
-        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name="fk_assignments_run_id", ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("run_id", "position", name="pk_assignments"),
-    )
-    op.create_index("ix_assignments_run_id_correction_rank", "assignments", ["run_id", "correction_rank"])
-    op.create_index("ix_assignments_run_id_kind_position", "assignments", ["run_id", "kind", "position"])
-    op.create_index("ix_assignments_run_id_label_position", "assignments", ["run_id", "label", "position"])
-    op.create_index("ix_assignments_run_id_unusual_rank", "assignments", ["run_id", "unusual_rank"])
-    op.create_table(
-        "metrics",
-        sa.Column("project_id", sa.Text(), nullable=False),
-        sa.Column("run_id", sa.Text(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("value", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_metrics_project_id"),
-        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name="fk_metrics_run_id", ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("run_id", "name", name="pk_metrics"),
-    )
     op.create_table(
         "model_versions",
         sa.Column("project_id", sa.Text(), nullable=False),
@@ -323,17 +387,4 @@ def upgrade() -> None:
     )
     op.create_index("ix_model_versions_job_id", "model_versions", ["job_id"])
     op.create_index("ix_model_versions_model_id", "model_versions", ["model_id"])
-    op.create_table(
-        "prototypes",
-        sa.Column("project_id", sa.Text(), nullable=False),
-        sa.Column("run_id", sa.Text(), nullable=False),
-        sa.Column("position", sa.Integer(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("label", sa.Text(), nullable=False),
-        sa.Column("vector", sa.LargeBinary(), nullable=False),
-        sa.Column("summary", sa.JSON()),
-        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_prototypes_project_id"),
-        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name="fk_prototypes_run_id", ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("run_id", "position", name="pk_prototypes"),
-    )
     op.execute("INSERT INTO projects (id) VALUES ('default')")
