@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from novum.ml.methods import METHODS
+from novum.ml.methods import BASELINES, METHODS
 from novum.ml.options import Options
 
 ADAPTER = TypeAdapter(Options)
@@ -41,4 +41,21 @@ def parse_options(texts: Mapping[str, str]) -> Options:
                 f"{name} is an option of the method {' or '.join(schema['x-methods'])}, not of {options.method}. "
                 "Change the method, or leave it out."
             )
+    _refuse_idle(options)
     return options
+
+
+def _refuse_idle(options: Options) -> None:
+    """An option that would do nothing beside the others is a mistake."""
+    idle = {}
+    if options.novel_classes:
+        idle["estimator"] = "novel_classes is given"
+    if options.cleaner == "none" and options.estimator != "overclustering":
+        idle["preparation_epochs"] = "there is no cleaner and no overclustering"
+    if options.end_to_end:
+        idle["encoder"] = "end_to_end is true"
+    elif options.method in BASELINES:
+        idle |= dict.fromkeys(("preset", "backbone", "pretraining", "pretrain_epochs"), "end_to_end is false")
+    for name, reason in idle.items():
+        if getattr(options, name) != SCHEMAS[name]["default"]:
+            raise BadOptions(f"{name} does nothing while {reason}. Change that, or leave {name} out.")

@@ -19,7 +19,7 @@ RGB_TO_YIQ = ((0.299, 0.587, 0.114), (0.596, -0.274, -0.322), (0.211, -0.523, 0.
 
 def as_images(pixels: np.ndarray, device: torch.device) -> Tensor:
     """Turn (b, side, side, 3) bytes into images, channels last in memory."""
-    return torch.tensor(pixels, device=device).permute(0, 3, 1, 2) / 255
+    return torch.tensor(pixels).to(device, non_blocking=True).permute(0, 3, 1, 2) / 255
 
 
 def resize(images: Tensor, size: int) -> Tensor:
@@ -39,7 +39,7 @@ def crop_and_flip(images: Tensor, size: int, min_area: float, generator: Generat
     affine[:, 1, 1] = height
     affine[:, 0, 2] = (1 - width) * _uniform(-1, 1, count, generator)
     affine[:, 1, 2] = (1 - height) * _uniform(-1, 1, count, generator)
-    grid = F.affine_grid(affine.to(images.device), [count, 3, size, size], align_corners=False)
+    grid = F.affine_grid(affine.to(images.device, non_blocking=True), [count, 3, size, size], align_corners=False)
     return F.grid_sample(resize(images, size), grid, padding_mode="border", align_corners=False)
 
 
@@ -58,9 +58,10 @@ def distort_colours(images: Tensor, generator: Generator) -> Tensor:
     to_yiq = torch.tensor(RGB_TO_YIQ)
     mix = (brightness * contrast).view(-1, 1, 1) * (to_yiq.inverse() @ in_yiq @ to_yiq)
 
-    mean_luma = images.mean(dim=(2, 3)) @ to_yiq[0].to(images.device)
-    lift = (brightness * (1 - contrast)).to(images.device) * mean_luma
-    return (torch.einsum("boi,bihw->bohw", mix.to(images.device), images) + lift.view(-1, 1, 1, 1)).clamp(0, 1)
+    mean_luma = images.mean(dim=(2, 3)) @ to_yiq[0].to(images.device, non_blocking=True)
+    lift = (brightness * (1 - contrast)).to(images.device, non_blocking=True) * mean_luma
+    mixed = torch.einsum("boi,bihw->bohw", mix.to(images.device, non_blocking=True), images)
+    return (mixed + lift.view(-1, 1, 1, 1)).clamp(0, 1)
 
 
 def _uniform(low: float, high: float, count: int, generator: Generator) -> Tensor:

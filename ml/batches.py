@@ -4,6 +4,9 @@ import math
 import zlib
 
 import numpy as np
+import torch
+
+from novum.ml.machine import device
 
 
 def epoch_rng(seed: int, stage: str, epoch: int) -> np.random.Generator:
@@ -17,3 +20,14 @@ def shuffled_batches(count: int, batch_size: int, rng: np.random.Generator) -> l
     A short last batch would weigh as much as a full one, and a batch of one image has no BatchNorm statistics.
     """
     return np.array_split(rng.permutation(count), math.ceil(count / batch_size))
+
+
+def sample(rows: np.ndarray, count: int, generator: torch.Generator) -> np.ndarray:
+    """Draw `count` different rows, or all of them if there are no more."""
+    rng = np.random.default_rng(int(torch.randint(2**62, (), generator=generator)))
+    return rng.choice(rows, min(count, len(rows)), replace=False)
+
+
+def on_device(values: np.ndarray | torch.Tensor) -> torch.Tensor:
+    """Copy to the device without waiting for the work that is queued there."""
+    return torch.as_tensor(values).to(device(), non_blocking=True)

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -13,12 +13,30 @@ if TYPE_CHECKING:
     from novum.ml.options import Options
     from novum.ml.result import Discovery
 
-# Named and not imported, so that the API starts without torch.
+
+class Entry(NamedTuple):
+    """Where a `Method` is, below `novum.ml`. It is named and not imported, so that the API starts without torch."""
+
+    place: str
+    summary: str
+
+
 METHODS = {
-    "noise-aware": "novum.ml.noise_aware.method",
-    "hpdn": "novum.ml.hpdn.method",
+    "noise-aware": Entry("noise_aware.method", "Corrects wrong labels, and finds novel classes wherever they lie."),
+    "hpdn": Entry("hpdn.method", "Fits a ResNet to the noisy labels, and clusters a hidden layer."),
+    "kmeans": Entry("baselines.kmeans:METHOD", "K-means on the pile, with nothing learned: the yardstick."),
+    "kcl": Entry("baselines.kcl:METHOD", "CCN: a learned similarity gives constraints, met by a KL loss."),
+    "mcl": Entry("baselines.mcl:METHOD", "A learned similarity gives constraints, met by their likelihood."),
+    "dtc": Entry("baselines.dtc:METHOD", "Deep transfer clustering: sharpens the clusters of K-means."),
+    "mm": Entry("baselines.mm:METHOD", "Meta discovery: learns to cluster on tasks made of known classes."),
+    "autonovel": Entry("baselines.autonovel:METHOD", "Ranking statistics (RS) say which images belong together."),
+    "cd-knet": Entry("baselines.cd_knet:METHOD", "A kernel network, K-means, and then a wider network."),
+    "openmix": Entry("baselines.openmix:METHOD", "Mixes the pile with known images, for surer pseudo-labels."),
+    "ncl": Entry("baselines.ncl:METHOD", "Neighbourhood contrastive learning, with hard negatives."),
+    "uno": Entry("baselines.uno:METHOD", "One cross-entropy for all classes, on evenly spread pseudo-labels."),
+    "dual-rs": Entry("baselines.dual_rs:METHOD", "Global and local ranking statistics that teach each other."),
 }
-BASELINES = tuple(name for name, module in METHODS.items() if module.startswith("novum.ml.baselines."))
+BASELINES = tuple(name for name, entry in METHODS.items() if entry.place.startswith("baselines."))
 
 type Plan = dict[str, Any]
 """Every setting of a run, fit for JSON. It is made once and stored, so that a retry on another machine agrees."""
@@ -84,4 +102,7 @@ class Method(Protocol):
 
 
 def load_method(name: str) -> Method:
-    return cast(Method, import_module(METHODS[name]))
+    """Return the method, with the cleaner and the estimator that a job's options may put in front of it."""
+    from novum.ml.prepared import Prepared
+
+    return Prepared(resolve_name(f"novum.ml.{METHODS[name].place}"))

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-type Stage = Literal["read", "pretrain", "fit", "extract", "cluster", "report"]
+type Stage = Literal["read", "prepare", "pretrain", "fit", "extract", "cluster", "report"]
 
 
 class Monitor:

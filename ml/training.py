@@ -12,11 +12,11 @@ from torch import Generator, Tensor, nn
 
 from novum.ml import checkpoint
 from novum.ml.batches import epoch_rng, shuffled_batches
-from novum.ml.machine import device
+from novum.ml.machine import device, limit_threads
 from novum.ml.monitor import Monitor, Stage
 
 MOMENTUM = 0.9
-STEP_EPOCHS, STEP_FACTOR = 40, 0.1
+STEP_FACTOR = 0.1
 WARM_UP_SHARE = 0.05
 
 type Precision = Literal["float32", "bfloat16"]
@@ -36,11 +36,12 @@ class Recipe:
     weight_decay: float
     schedule: Literal["step", "cosine"]
     min_area: float
+    step_epochs: int = 40
 
     def rate_factor(self, epoch: float) -> float:
         """Scale the learning rates, after this many epochs and parts of one."""
         if self.schedule == "step":
-            return STEP_FACTOR ** (epoch // STEP_EPOCHS)
+            return STEP_FACTOR ** (epoch // self.step_epochs)
         done = epoch / self.epochs
         return min(1, done / WARM_UP_SHARE) * (1 + math.cos(math.pi * done)) / 2
 
@@ -55,11 +56,15 @@ def train(
     stage: Stage,
     seed: int,
     monitor: Monitor,
+    each_epoch: Callable[[int], None] = lambda _: None,
 ) -> list[float]:
-    """Train both modules in place on `rows` rows, and return each epoch's mean loss."""
+    """Train both modules in place on `rows` rows, and return each epoch's mean loss.
+
+    The head may hold the backbone, which still learns at its own rate. `each_epoch` is called before each epoch.
+    """
     model = nn.ModuleList([backbone, head]).train()
     rates = (recipe.backbone_rate, recipe.head_rate)
-    optimizer = _optimizer(model, recipe)
+    optimizer = _optimizer(backbone, head, recipe)
     losses: list[float] = []
     if saved := checkpoint.load(monitor, stage):
         model.load_state_dict(saved["model"])
@@ -67,6 +72,7 @@ def train(
         losses = saved["losses"]
 
     for epoch in range(len(losses), recipe.epochs):
+        each_epoch(epoch)
         rng = epoch_rng(seed, stage, epoch)
         generator = Generator().manual_seed(int(rng.integers(2**63)))
         batches = shuffled_batches(rows, recipe.batch_size, rng)
@@ -103,8 +109,18 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
-def _optimizer(model: nn.ModuleList, recipe: Recipe) -> torch.optim.Optimizer:
-    groups = [{"params": [weight for weight in part.parameters() if weight.requires_grad]} for part in model]
+@contextmanager
+def repeatable(seed: int) -> Iterator[None]:
+    """Make the same seed give the same run, within this process's share of the cores."""
+    limit_threads()
+    with seeded(seed), torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True):
+        yield
+
+
+def _optimizer(backbone: nn.Module, head: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
+    shared = set(backbone.parameters())
+    parts = backbone.parameters(), (weight for weight in head.parameters() if weight not in shared)
+    groups = [{"params": [weight for weight in part if weight.requires_grad]} for part in parts]
     if recipe.optimizer == "sgd":
         return torch.optim.SGD(groups, momentum=MOMENTUM, weight_decay=recipe.weight_decay)
     return torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)

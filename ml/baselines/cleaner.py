@@ -1,0 +1,65 @@
+"""What the two label cleaners share. As in HPDN's paper, they learn the known classes and the pile as one more."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Generator, Tensor, nn
+
+from novum.ml.baselines.given import single_labels
+from novum.ml.baselines.learner import Task, Trainee
+from novum.ml.labels import UNDECIDED
+
+
+class Cleaner(Trainee):
+    """Two networks, each with a head, that learn from the images with a single given label."""
+
+    PUBLISHED: ClassVar[dict[str, Any]]
+
+    def __init__(self, task: Task) -> None:
+        self.pair = [task.form.network((task.settings.seed + offset) % 2**32) for offset in (0, 1)]
+        super().__init__(task, *self.pair)
+        self.heads = nn.ModuleList(nn.Linear(network.width, self.known_classes + 1) for network in self.pair)
+        self.rows = np.flatnonzero(self.labels >= 0)
+
+    def before_epoch(self, epoch: int) -> None:
+        raise NotImplementedError
+
+    def loss(self, rows: np.ndarray, generator: Generator) -> Tensor:
+        raise NotImplementedError
+
+    def logits(self, first: Tensor, second: Tensor) -> Tensor:
+        """Return (2, b, L + 1) what each network makes of its own inputs."""
+        return torch.stack([self.heads[0](self.pair[0](first)), self.heads[1](self.pair[1](second))])
+
+    @torch.no_grad()
+    def log_chances(self) -> Tensor:
+        """Return (2, n, L + 1) what each network makes of all the labelled images, as they are."""
+        logits = [head(self.form.represent(net, self.rows)) for net, head in zip(self.pair, self.heads, strict=True)]
+        return torch.stack(logits).log_softmax(dim=2)
+
+    def predictions(self) -> Tensor:
+        return self.log_chances().logsumexp(dim=0).argmax(dim=1)
+
+    def clean(self, certain: np.ndarray | None, clusters: int) -> csr_array:
+        """Train, and return the given labels as the two networks together would have them."""
+        self.train_on(self.rows, self.loss, self.settings.cluster, "fit", self.task.monitor, self.before_epoch)
+        cleaned = self.labels.copy()
+        cleaned[self.rows] = self.predictions().cpu().numpy()
+        if certain is not None:
+            cleaned = np.where(certain == UNDECIDED, cleaned, self.labels)
+        return relabelled(self.task.given, cleaned, clusters)
+
+
+def relabelled(given: csr_array, cleaned: np.ndarray, clusters: int) -> csr_array:
+    """Replace the single labels. A class that would vanish, or a pile too small to cluster, keeps its images."""
+    labels, columns = single_labels(given), given.shape[1]
+    rows = np.flatnonzero(labels >= 0)
+    before, after = labels[rows], cleaned[rows]
+    fewest = np.minimum(np.r_[np.ones(columns - 1), max(clusters, 2)], np.bincount(before, minlength=columns))
+    while (lost := np.bincount(after, minlength=columns) < fewest).any():
+        after = np.where(lost[before], before, after)
+    indices = given.indices.copy()
+    indices[given.indptr[rows]] = after
+    return csr_array((given.data, indices, given.indptr), shape=given.shape)
