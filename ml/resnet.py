@@ -55,7 +55,12 @@ class ResNet(nn.Module):
 
     def pooled(self, images: Tensor, blocks: list[int]) -> list[Tensor]:
         """Return the average-pooled output of each of these blocks, which count from 1."""
+        maps = self.maps(images)
+        return [maps[block].float().mean(dim=(2, 3)) for block in blocks]
+
+    def maps(self, images: Tensor) -> list[Tensor]:
+        """Return the normalised images, and then each block's feature map."""
         maps = [((images - self.mean) / self.deviation).contiguous(memory_format=torch.channels_last)]
         for block in self.blocks:
             maps.append(block(maps[-1]))
-        return [maps[block].float().mean(dim=(2, 3)) for block in blocks]
+        return maps
