@@ -4,6 +4,7 @@ import ctypes
 import math
 import os
 import sys
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 CGROUP = Path("/sys/fs/cgroup")
 
 
+@cache
 def has_cuda() -> bool:
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
