@@ -2,17 +2,20 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryFile
 
 from novum.app.arguments import add_source, options_of, sources_of
-from novum.app.export import as_csv
+from novum.app.exports.people import showing_people
+from novum.app.exports.report import Tally, as_report
+from novum.app.exports.tables import as_csv
 from novum.app.options import SCHEMAS
-from novum.app.terminal import Bars, print_result
+from novum.app.terminal import Bars, print_result, printable
 from novum.intake.collection import Role, open_collection
+from novum.intake.members import clean_path
 from novum.intake.report import inspect
 from novum.ml.options import Options
 from novum.store.classes import Row
@@ -25,7 +28,9 @@ MOST_UNUSUAL = 100
 
 def arguments(parser: ArgumentParser) -> None:
     add_source(parser, SCHEMAS)
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="For assignments.csv and result.json.")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="For the tables, result.json and report.html."
+    )
 
 
 def run(given: Namespace, settings: Settings) -> None:
@@ -42,12 +47,12 @@ def discover(sources: Mapping[Role, Path], out: Path, options: Options, settings
         out.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=out).close()  # A folder that cannot be written should fail before the work, not after it.
         with bars.display:
-            outcome = pipeline.run(collection, options, plan, scratch, bars, LocalFeatures(settings))
+            outcome = pipeline.run(collection, options, plan, scratch, bars, features := LocalFeatures(settings))
 
-    _write_table(out / "assignments.csv", outcome.assignments, report["other_columns"])
-    _write_table(out / "corrections.csv", _ranked(outcome.assignments, "correction_rank"), report["other_columns"])
-    clusters = outcome.clusters
-    unusual = _ranked((row for row in outcome.assignments if not row["human"]), "unusual_rank")[:MOST_UNUSUAL]
+    rows, clusters, private = outcome.assignments, outcome.clusters, showing_people(outcome.assignments)
+    _write(out / "assignments.csv", as_csv(rows, outcome.other_columns))
+    _write(out / "corrections.csv", as_csv(_ranked(rows, "correction_rank"), outcome.other_columns))
+    unusual = _ranked((row for row in rows if row["digest"] not in private), "unusual_rank")[:MOST_UNUSUAL]
     result = {
         "options": asdict(options),
         "plan": plan,
@@ -59,15 +64,17 @@ def discover(sources: Mapping[Role, Path], out: Path, options: Options, settings
         "duplicates": outcome.duplicates,
         "tree": outcome.tree,
     }
-    (out / "result.json").write_text(json.dumps(result, indent=2, ensure_ascii=False), encoding="utf-8")
+    _write(out / "result.json", [json.dumps(result, indent=2, ensure_ascii=False)])
+    title = " and ".join(clean_path(source.resolve().name) for source in sources.values())
+    _write(out / "report.html", as_report(title, Tally(rows, private), clusters, options.method, features.thumbnails))
     print_result(clusters, outcome.metrics)
-    print(f"Wrote assignments.csv, corrections.csv and result.json in {out}")
+    print(f"Wrote assignments.csv, corrections.csv, result.json and report.html in {printable(out)}")
 
 
 def _ranked(assignments: Iterable[Row], rank: str) -> list[Row]:
     return sorted((row for row in assignments if row[rank] is not None), key=itemgetter(rank))
 
 
-def _write_table(path: Path, assignments: Iterable[Row], other_columns: Sequence[str]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as table:
-        table.writelines(as_csv(assignments, other_columns))
+def _write(path: Path, pieces: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(pieces)
