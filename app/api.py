@@ -11,6 +11,7 @@ from fastapi_offline import FastAPIOffline
 from novum.app.auth import Throttle, keyring
 from novum.app.dependencies import StillWorking, answer_with_progress
 from novum.app.guards import guard
+from novum.app.identify import Turns
 from novum.app.problems import ANYWHERE, answer_with_problems, documented
 from novum.app.routes import (
     events,
@@ -49,6 +50,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.settings, app.state.store = settings, settings.store()
     app.state.keyring = keyring(settings, app.state.store)
     app.state.throttle = Throttle(settings.max_requests_per_minute)
+    app.state.turns = Turns(settings)
     guard(app, settings.cors_origins)
     answer_with_problems(app)
     app.add_exception_handler(StillWorking, answer_with_progress)

@@ -42,8 +42,8 @@ def list_versions(store: Store, model_id: str) -> Sequence[ModelVersion]:
         return session.scalars(_versions(model_id)).all()
 
 
-def publish(store: Store, name: str, frozen: ModelVersion) -> None:
-    """Number a version whose file is stored, and make it the live one. The oldest beyond `KEPT_VERSIONS` go."""
+def publish(store: Store, name: str, frozen: ModelVersion) -> bool:
+    """Number a version whose file is stored, and make it the live one. Return False if its job has gone meanwhile."""
     named = {"project_id": frozen.project_id, "name": name}
     following = {"version": Model.last_version + 1, "last_version": Model.last_version + 1, "job_id": frozen.job_id}
     try:
@@ -58,8 +58,9 @@ def publish(store: Store, name: str, frozen: ModelVersion) -> None:
                 session.delete(version)
     except IntegrityError:
         store.files.discard(frozen.key)
-        raise
+        return False
     store.files.delete(*(version.key for version in stale))
+    return True
 
 
 def make_live(store: Store, version: ModelVersion) -> bool:
@@ -81,9 +82,10 @@ def _versions(model_id: str) -> Select:
     return select(ModelVersion).filter_by(model_id=model_id).order_by(ModelVersion.version.desc())
 
 
-def list_examples(store: Store, job: Job) -> Sequence[str]:
+def list_examples(store: Store, job: Job, only: str | None = None) -> Sequence[str]:
+    query = select(Example.id).where(_shown_by(job)).distinct().order_by(Example.id)
     with store.sessions() as session:
-        return session.scalars(select(Example.id).where(_shown_by(job)).distinct().order_by(Example.id)).all()
+        return session.scalars(query.filter_by(id=only) if only else query).all()
 
 
 def add_example(store: Store, project_id: str, collection_id: str, id: str) -> None:
