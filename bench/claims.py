@@ -147,7 +147,7 @@ def one_fit(study: Study, trial: Trial, novel: int, changes: Row, cases: dict[st
 
 
 def experiments(study: Study, seed: int) -> dict[str, partial]:
-    def fit(rho: float, tau: float, cases: dict[str, str], novel: int = study.novel, **changes: Any) -> partial:
+    def fit(rho: float, tau: float, cases: dict[str, str], novel: int = study.novel, /, **changes: Any) -> partial:
         return partial(one_fit, study, Trial(method="hpdn", rho=rho, tau=tau, seed=seed), novel, changes, cases)
 
     works = {}
