@@ -18,6 +18,12 @@ POSITIONS = 2**30
 
 SETTLED = ("mark", "class_id", "kind", "label", "confidence", "decided", "corrected")
 RANKED = ("likeness", "typical_rank", "doubtful_rank", "correction_rank")
+EXAMPLE = ("id", "image_id", "path", "box", "confidence")
+SUMMARISED = (
+    *EXAMPLE,
+    *("class_id", "decided", "human", "likeness", "typical_rank", "doubtful_rank"),
+    *("collection_id", "site", "event", "filed_as", "given_label"),
+)
 
 
 class Embedding(NamedTuple):
@@ -85,7 +91,7 @@ def rank(rows: Iterable[Row], classes: Classes, embedding: Embedding) -> None:
 
 
 def summarise(verdict: Class, members: Sequence[Row], classes: Classes) -> None:
-    """Set the size and the summary of a class. Images that are labelled human are never examples."""
+    """Set a class's size and summary from the `SUMMARISED` columns. Images labelled human are never examples."""
     public = [row for row in members if not classes.is_private(row)]
     verdict.size, verdict.summary = len(members), {"typical": examples(public, "typical_rank")}
     if verdict.kind == "known" or not members:
@@ -108,7 +114,7 @@ def summarise(verdict: Class, members: Sequence[Row], classes: Classes) -> None:
 
 def examples(rows: Iterable[Row], order: str) -> list[Row]:
     first = nsmallest(EXAMPLES, rows, key=itemgetter(order))
-    return [{key: row[key] for key in ("id", "image_id", "path", "box", "confidence")} for row in first]
+    return [{key: row[key] for key in EXAMPLE} for row in first]
 
 
 def cluster_summaries(classes: Classes) -> list[Row]:

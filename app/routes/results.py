@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, exists
 from sqlalchemy.orm import InstrumentedAttribute
 
 from novum.app import schemas
@@ -16,6 +16,7 @@ from novum.ml.layout import layout
 from novum.ml.tree import Tree
 from novum.store import results
 from novum.store.tables.results import Assignment
+from novum.store.tables.review import Mark
 
 MAX_PAGE = 10_000
 MAX_LISTED = 2000
@@ -52,12 +53,18 @@ class PageQuery(BaseModel, extra="forbid"):
 
 
 class AssignmentQuery(PageQuery):
-    # Named apart from the job's id in the path.
     ids: list[Annotated[str, Field(pattern=NO_NUL)]] = Field([], alias="id", max_length=MAX_LISTED)
     order: Literal["path", "typical", "doubtful"] = Field("path", description="Or by likeness, or by confidence.")
+    decision: int | None = Field(None, ge=1, lt=2**31, description="The images that it decided one by one.")
 
     def conditions(self) -> list[ColumnElement[bool]]:
-        return [*super().conditions(), *([Assignment.id.in_(self.ids)] if self.ids else [])]
+        conditions = super().conditions()
+        if self.ids:
+            conditions.append(Assignment.id.in_(self.ids))
+        if self.decision:
+            its_own = (Mark.job_id == Assignment.job_id) & (Mark.position == Assignment.position)
+            conditions.append(exists().where(its_own, Mark.decision_id == self.decision))
+        return conditions
 
 
 @router.get("/report")
