@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Double, Engine, create_engine, event, func, s
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import Session
 from sqlalchemy.sql.functions import FunctionElement
-lazy from alembic import command, config
+lazy from alembic import command, config, script
 
 MIGRATION_LOCK = int.from_bytes(b"novum")
 SQLITE_PATIENCE = 120  # Seconds to wait for the one writer, which may be saving a large result.
@@ -71,16 +71,27 @@ def changing_schema(engine: Engine) -> Iterator[Connection]:
     """One transaction, under a lock, since the API and its workers may start together."""
     with engine.begin() as connection:
         if engine.name == "sqlite":
+            # To alter a table is to copy and drop it, and the drop would delete every row that refers to it.
+            connection.detach()
+            connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         else:
             connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
         yield connection
 
 
-def upgrade(connection: Connection, revision: str = "head") -> None:
+def _alembic(connection: Connection | None = None) -> config.Config:
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", "novum.migrations:")
-    command.upgrade(settings, revision)
+    return settings
+
+
+def revisions() -> list[str]:
+    return [each.revision for each in script.ScriptDirectory.from_config(_alembic()).walk_revisions()]
+
+
+def upgrade(connection: Connection, revision: str = "head") -> None:
+    command.upgrade(_alembic(connection), revision)
 
 
 def migrate(engine: Engine) -> None:

@@ -10,19 +10,20 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Buffer, Iterable, Iterator
+from collections.abc import Buffer, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import IO, override
+from uuid import uuid4
 
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore, from_url
 
 from novum.store.ranges import RangedFile
 
-STALE_SECONDS = 3600
+STALE_SECONDS, RENEW_SECONDS = 3600, 60
 HOLDS = ".novum/holds"
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 RESERVE_BYTES, RESERVE_SHARE = 2**29, 0.05
@@ -47,6 +48,13 @@ def _reaching() -> Iterator[None]:
         raise StorageUnavailable("The storage cannot be reached, or refuses Novum's credentials.") from error
 
 
+def keep_reserve(folder: Path, more: int = 0) -> None:
+    """Leave room for a database on the same disk, or no job could be deleted to free it."""
+    disk = shutil.disk_usage(folder)
+    if disk.free - more < min(RESERVE_BYTES, RESERVE_SHARE * disk.total):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
 class _LocalFile(io.FileIO):
     @override
     def readinto(self, buffer: Buffer) -> int:
@@ -68,7 +76,8 @@ class Files:
     def put(self, key: str, content: bytes | Path | IO[bytes] | Iterable[bytes]) -> None:
         """Store a file whole or not at all."""
         with _reaching():
-            self._keep_reserve()
+            if self.root:
+                keep_reserve(self.root)
             self.store.put(key, content, max_concurrency=4)
             self._sync(key)
 
@@ -76,7 +85,7 @@ class Files:
         """Store a scratch file for good, with no second copy where the disk is the same."""
         if self.root:
             with suppress(OSError):
-                self._keep_reserve()
+                keep_reserve(self.root)
                 (self.root / key).parent.mkdir(parents=True, exist_ok=True)
                 file.touch()  # The sweep judges by this time.
                 file.replace(self.root / key)
@@ -109,7 +118,7 @@ class Files:
             for entries in self.store.list(folder, chunk_size=1000):
                 yield from ((entry["path"], entry["last_modified"].timestamp()) for entry in entries)
 
-    def keys(self, folder: str) -> list[str]:
+    def keys(self, folder: str | None) -> list[str]:
         return [key for key, _ in self.listing(folder)]
 
     def delete(self, *keys: str) -> None:
@@ -117,8 +126,29 @@ class Files:
         if keys and not any(at > time.time() - STALE_SECONDS for _, at in self.listing(HOLDS)):
             self.discard(*keys)
 
+    @contextmanager
+    def holding(self) -> Iterator[Callable[[], None]]:
+        """Keep every process from deleting. Yields a renewal to call often, since a hold ends after an idle hour."""
+        key, renewed = f"{HOLDS}/{uuid4().hex}", 0.0
+
+        def renew() -> None:
+            nonlocal renewed
+            idle = time.time() - renewed
+            if renewed and idle > STALE_SECONDS / 2:
+                raise TimeoutError("The backup stood still for so long that files may have gone. Start it again.")
+            if idle > RENEW_SECONDS:
+                with _reaching():
+                    self.store.put(key, b"")  # Out of the reserve, if need be.
+                renewed = time.time()
+
+        renew()
+        try:
+            yield renew
+        finally:
+            self.discard(key)
+
     def discard(self, *keys: str) -> None:
-        """Delete files that no row has ever referred to."""
+        """Delete files that no backup can need."""
         for key in keys:
             with suppress(FileNotFoundError), _reaching():
                 self.store.delete(key)
@@ -133,17 +163,17 @@ class Files:
                 if all(path.stat().st_mtime < time.time() - STALE_SECONDS for path in (folder, *folder.iterdir())):
                     shutil.rmtree(folder)
 
-    def _keep_reserve(self) -> None:
-        """Leave room for a database on the same disk, or no job could be deleted to free it."""
-        if self.root:
-            disk = shutil.disk_usage(self.root)
-            if disk.free < min(RESERVE_BYTES, RESERVE_SHARE * disk.total):
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    def sweep_unfinished(self, seconds: float) -> None:
+        """Remove what killed writers left in a local folder. obstore numbers such files, and never lists them."""
+        for path in self.root.rglob("*#[0-9]") if self.root else ():
+            with suppress(FileNotFoundError):
+                if path.stat().st_mtime < time.time() - seconds:
+                    path.unlink()
 
     def _sync(self, key: str) -> None:
         """Put a local file on the disk before its row is, in case the power fails."""
         if self.root:
-            for path in (key, *Path(key).parents):
+            for path in (Path(key), *Path(key).parents):
                 descriptor = os.open(self.root / path, os.O_RDONLY)
                 try:
                     os.fsync(descriptor)

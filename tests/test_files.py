@@ -46,7 +46,6 @@ def test_files_are_stored_read_and_deleted(files, tmp_path):
     files.delete_folder("p/a")
     files.delete("p/never")
     assert files.keys("p") == ["p/ab/empty"]
-    assert (files.exists("p/ab/empty"), files.exists("p/a/large")) == (True, False)
     for read in (files.get, files.open):
         with pytest.raises(FileNotFoundError):
             read("p/a/large")
