@@ -1,17 +1,15 @@
 """Puts the API together, with a worker of its own unless there is a broker."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
-from fastapi.concurrency import run_in_threadpool
 from fastapi_offline import FastAPIOffline
 
 from novum.app.auth import Throttle, keyring
 from novum.app.dependencies import StillWorking, answer_with_progress
 from novum.app.guards import guard
 from novum.app.identify import Turns
+from novum.app.operations import lifespan
 from novum.app.problems import ANYWHERE, answer_with_problems, documented
 from novum.app.routes import (
     events,
@@ -20,6 +18,7 @@ from novum.app.routes import (
     inbox,
     jobs,
     methods,
+    metrics,
     models,
     page,
     pictures,
@@ -29,11 +28,9 @@ from novum.app.routes import (
     session,
     uploads,
 )
-from novum.worker.runner import Runner
 from novum.worker.settings import Settings
-lazy from novum.worker.queue import Queue
 
-KEYED = (jobs, events, results, review, pictures, exports, identify, models, uploads, inbox, methods, session)
+KEYED = (jobs, events, results, review, pictures, exports, identify, models, uploads, inbox, methods, metrics, session)
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -42,7 +39,7 @@ def create_app(settings: Settings) -> FastAPI:
         title="Novum",
         summary="Novel-class discovery under unreliable labels.",
         version=version("novum"),
-        lifespan=_with_worker,
+        lifespan=lifespan,
         redoc_url=None,  # ReDoc loads its logo from elsewhere,
         swagger_ui_parameters={"validatorUrl": None},  # and Swagger UI would call a validator.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
@@ -59,18 +56,3 @@ def create_app(settings: Settings) -> FastAPI:
     app.include_router(probes.router)
     app.include_router(page.router)
     return app
-
-
-@asynccontextmanager
-async def _with_worker(app: FastAPI) -> AsyncIterator[None]:
-    settings: Settings = app.state.settings
-    app.state.store.files.sweep_scratch()
-    if settings.broker_url:
-        app.state.wake = Queue(settings.broker_url).wake
-        yield
-        return
-    runner = Runner(settings)
-    app.state.wake = runner.woken.set
-    runner.sweep_in_background(runner.drain)
-    yield
-    await run_in_threadpool(runner.stop)

@@ -1,6 +1,5 @@
 """Errors as RFC 9457 problem documents. Each is named for the fact, and says what to change."""
 
-import errno
 import json
 import logging
 import os
@@ -10,16 +9,17 @@ from typing import Any, ClassVar
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from obstore.exceptions import BaseError as StorageError
 from pydantic import BaseModel
 from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 
+from novum.store import files
+
 MEDIA_TYPE = "application/problem+json"
-OUTAGES = (OSError, StorageError, exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
+OUTAGES = (OSError, files.StorageUnavailable, exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 OUTAGE_SECONDS = 5
 # In the words of the system, which Postgres and the object stores pass on, and in SQLite's.
-DISK_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "database or disk is full")
+DISK_FULL = (*map(os.strerror, files.DISK_FULL), "database or disk is full")
 MOST_FAULTS = 10
 
 log = logging.getLogger(__name__)
@@ -114,7 +114,7 @@ ANYWHERE = (NotSignedIn, NotAllowed, UploadTooLarge, InvalidRequest, TooManyRequ
 
 def outage(error: Exception) -> Problem:
     """The cause goes only to the log, since it may name hosts and files."""
-    cause = getattr(error, "orig", error)
+    cause = error.__cause__ or error
     log.error("A request met %s: %s", type(cause).__name__, cause)
     if any(words in str(cause) for words in DISK_FULL):
         return DiskFull("The server's disk is full. Delete jobs, or ask the operator for more room, and try again.")

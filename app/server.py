@@ -2,18 +2,32 @@
 
 import socket
 import sys
+from typing import override
 
 import uvicorn
 
 from novum.app.api import create_app
 from novum.app.auth import api_key, key_file
+from novum.app.observer import Observer
 from novum.app.options import BadOptions
+from novum.worker import logs
 from novum.worker.settings import Settings
 
 
-def server(settings: Settings, log_level: str = "info") -> uvicorn.Server:
+class Server(uvicorn.Server):
+    @override
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Hand the job back and end the event streams now, and not after the wait for open requests."""
+        self.config.app.app.state.shutdown.set()  # type: ignore[union-attr]
+        await super().shutdown(sockets)
+
+
+def server(settings: Settings, log_level: str | None = None) -> uvicorn.Server:
+    logs.configure(log_level or settings.log_level)
     settings.upgrade_database()
-    return uvicorn.Server(uvicorn.Config(create_app(settings), log_level=log_level, timeout_graceful_shutdown=10))
+    # Around the whole app, so that an answer of 500 has its id too. uvicorn's own log would hold each query.
+    app = Observer(create_app(settings))
+    return Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=10))
 
 
 def listen(host: str, port: int) -> socket.socket:

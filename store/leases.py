@@ -102,9 +102,11 @@ def fenced(store: Store, lease: Lease, **changes: Any) -> Iterator[Session]:
         yield session
 
 
-def renew(store: Store, lease: Lease) -> None:
-    with fenced(store, lease, leased_until=Clock() + lease.seconds):
-        pass
+def renew(store: Store, lease: Lease, worked: float = 0) -> float:
+    """Extend the lease, add to the seconds that the job has been worked on, and return their sum."""
+    add = update(Task).filter_by(job_id=lease.job_id, shard=None).values(worked=Task.worked + worked)
+    with fenced(store, lease, leased_until=Clock() + lease.seconds) as session:
+        return session.scalar(add.returning(Task.worked)) or 0.0
 
 
 def update_job(store: Store, lease: Lease, **values: Any) -> None:

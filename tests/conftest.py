@@ -17,6 +17,7 @@ def own_settings(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith(("NOVUM_", "AWS_"))]:
             patch.delenv(name)
         patch.setenv("NOVUM_DATA_DIR", str(tmp_path_factory.mktemp("data")))
+        patch.setenv("NOVUM_LOG_LEVEL", "warning")
         yield
 
 

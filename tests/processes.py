@@ -52,9 +52,10 @@ def running(*command, **options):
             process.kill()
 
 
-def novum(*arguments, log=None, **settings):
+def novum(*arguments, log=None, under=(), **settings):
+    """`under` is a command that ends by becoming Novum, such as `env`."""
     environment = os.environ | {f"NOVUM_{name.upper()}": str(value) for name, value in settings.items()}
-    return running(NOVUM, *arguments, env=environment, stdout=log, stderr=log)
+    return running(*under, NOVUM, *arguments, env=environment, stdout=log, stderr=log)
 
 
 class Service(httpx2.Client):
@@ -67,13 +68,15 @@ class Service(httpx2.Client):
         return eventually(lambda: condition(state := self.get(job).json()) and state)
 
 
+def client(port):
+    headers = {"Authorization": f"Bearer {KEY}"}
+    return Service(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=60, trust_env=False)
+
+
 @contextmanager
 def serving(port=None, **settings):
-    port, headers = port or free_port(), {"Authorization": f"Bearer {KEY}"}
-    with (
-        novum("serve", "--port", port, **{"api_key": KEY} | settings) as process,
-        Service(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=60, trust_env=False) as service,
-    ):
+    port = port or free_port()
+    with novum("serve", "--port", port, **{"api_key": KEY} | settings) as process, client(port) as service:
         service.process, service.data_dir = process, settings["data_dir"]
         eventually(lambda: service.get("/health").is_success)
         yield service

@@ -9,13 +9,15 @@ import subprocess
 import tempfile
 import uuid
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import httpx2
 import psycopg
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
-from processes import eventually, program
+
+from tests.processes import eventually, program
 
 HOST = "127.0.0.1"
 ACCESS_KEY, SECRET_KEY = "tests", "a-secret-for-the-tests"
@@ -111,29 +113,32 @@ def seaweed():
 
     def answers():
         with suppress(BaseError, FileNotFoundError):
-            httpx2.post(f"http://{HOST}:{ports['filer.port']}/buckets/novum/", trust_env=False)  # Makes the bucket.
             return bucket.put("probe", b"probe") and bucket.get("probe").bytes()
 
     with tempfile.TemporaryDirectory() as folder:
         identity = {"name": "tests", "credentials": [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}]}
         Path(folder, "s3.json").write_text(json.dumps({"identities": [identity | {"actions": ["Admin"]}]}))
-        flags = ports | {
+
+        def weed(part, flags, answers):
+            words = [f"-{name}={value}" for name, value in ({"ip.bind": HOST} | flags).items()]
+            return Server([program("weed"), f"-logdir={folder}", part, *words], answers, signal.SIGKILL, cwd=folder)
+
+        front = {"port": ports.pop("s3.port"), "port.grpc": ports.pop("s3.port.grpc"), "port.iceberg": 0}
+        front |= {"config": "s3.json", "localSocket": f"{folder}/s3.sock"}
+        front["filer"] = f"{HOST}:{ports['filer.port']}.{ports['filer.port.grpc']}"
+        back = ports | {
             "ip": HOST,
-            "ip.bind": HOST,
             "dir": folder,
             "master.peers": "none",  # No election to wait for.
             "master.telemetry": "false",
             "master.volumeSizeLimitMB": 1024,
             "volume.max": 100,
             "volume.minFreeSpace": "100MiB",
+            "filer": "true",
             "filer.localSocket": f"{folder}/filer.sock",
-            "s3": "true",
-            "s3.config": f"{folder}/s3.json",
-            "s3.localSocket": f"{folder}/s3.sock",
-            "s3.port.iceberg": 0,
         }
-        command = [program("weed"), f"-logdir={folder}", "server", *(f"-{k}={v}" for k, v in flags.items())]
-        server = Server(command, answers, signal.SIGKILL, cwd=folder)
-        server.environment = {f"AWS_{name.upper()}": value for name, value in keys.items()} | {"AWS_ALLOW_HTTP": "true"}
-        with server.running("s3://novum"):
-            yield server
+        make_bucket = partial(httpx2.post, f"http://{HOST}:{ports['filer.port']}/buckets/novum/", trust_env=False)
+        # The gateway runs apart, to be the part that goes down: the rest needs 15 seconds to start again.
+        with weed("server", back, make_bucket).running(None), weed("s3", front, answers).running("s3://novum") as s3:
+            s3.environment = {f"AWS_{name.upper()}": value for name, value in keys.items()} | {"AWS_ALLOW_HTTP": "true"}
+            yield s3

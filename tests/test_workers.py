@@ -1,10 +1,10 @@
 """Postgres, Redis and Celery, and what happens when processes die."""
 
 import psutil
-import psycopg
 import pytest
 from processes import eventually, job_process, novum, serving
 from redis import Redis
+from servers import sql
 from surveys import QUICK_HPDN, as_folder, as_zip, survey
 
 from novum.app.cli import main
@@ -15,11 +15,6 @@ SLOW = QUICK_HPDN | {"fit_epochs": 8}
 @pytest.fixture
 def deployment(postgres, redis, tmp_path):
     return {"data_dir": tmp_path, "database_url": postgres, "broker_url": redis, "lease_seconds": 3}
-
-
-def sql(database, query):
-    with psycopg.connect(database) as connection:
-        return connection.execute(query).fetchall()
 
 
 def test_a_job_goes_from_http_through_celery_into_rows(deployment, postgres, redis):

@@ -1,14 +1,19 @@
 """The Celery side. A message only says "look for work": the database holds the work itself."""
 
 import logging
+import signal
+import sys
 
 from celery import Celery, signals
+from kombu.connection import Connection
 from kombu.exceptions import OperationalError
 
+from novum.worker import chores
 from novum.worker.runner import Runner
 from novum.worker.settings import Settings
 
 WAKE = "novum.wake"
+PATIENCE_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
@@ -25,24 +30,36 @@ class Queue:
             broker_connection_max_retries=None,
         )
 
+    def _connection(self) -> Connection:
+        """One that gives up at once, so that a broker that is down or hangs holds none of the API's threads."""
+        patience = {"max_retries": 0, "socket_timeout": PATIENCE_SECONDS, "socket_connect_timeout": PATIENCE_SECONDS}
+        return self.celery.connection_for_write(transport_options=patience)
+
+    def check(self) -> None:
+        with self._connection() as connection:
+            connection.ensure_connection(max_retries=0)
+
     def wake(self) -> None:
         try:
-            self.celery.send_task(WAKE, retry=False)
+            with self._connection() as connection:
+                self.celery.send_task(WAKE, retry=False, connection=connection)
         except OperationalError as error:
-            log.warning("The broker took no wake-up, so a worker's sweep will find the job: %s", error)
+            log.warning("The broker took no wake-up, so a worker will find the job itself", extra={"cause": str(error)})
 
     def work(self, settings: Settings) -> None:
         """Run a worker until it is told to stop."""
         runner = Runner(settings)
 
         def wake() -> None:
-            runner.drain()
+            chores.attempt(runner.drain)
 
         self.celery.task(wake, name=WAKE, shared=False)
+        signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then leaves the logs as they are.
         signals.worker_shutting_down.connect(lambda **_: runner.stopping.set(), weak=False)
-        runner.sweep_in_background(self.wake)
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # Until Celery sets its own.
         try:
-            options = ["--pool=threads", "--concurrency=1", "--loglevel=INFO", "--without-mingle", "--without-gossip"]
+            runner.start()
+            options = ["--pool=threads", "--concurrency=1", "--without-mingle", "--without-gossip"]
             self.celery.worker_main(["--quiet", "worker", *options])
         finally:
             runner.stop()

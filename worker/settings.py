@@ -1,10 +1,12 @@
 """The settings, from environment variables."""
 
+import re
 from dataclasses import fields
 from pathlib import Path
+from typing import Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 lazy from sqlalchemy import Engine
 lazy from sqlalchemy.orm import sessionmaker
@@ -30,13 +32,16 @@ class Settings(BaseSettings):
     database_url: str | None = Field(default=None, repr=False)
     broker_url: str | None = Field(default=None, repr=False)
     storage_url: str | None = Field(default=None, repr=False)
-    lease_seconds: PositiveFloat = 20
+    lease_seconds: float = Field(default=20, ge=1, le=24 * 3600)
     shard_images: PositiveInt = 250
     encoders: str = ""
     alive_file: Path | None = None
+    log_level: Literal["info", "warning", "error"] = "info"
     cors_origins: str = ""
     upload_expiry_seconds: PositiveFloat = 7 * 24 * 3600
 
+    max_job_seconds: PositiveFloat = 3 * 24 * 3600
+    max_job_memory_bytes: PositiveInt | None = None
     max_requests_per_minute: PositiveInt = 60_000
     max_stored_bytes: PositiveInt = 10**13
     max_queued_jobs: PositiveInt = 1000
@@ -50,6 +55,13 @@ class Settings(BaseSettings):
     max_table_bytes: PositiveInt = Limits.table_bytes
     max_table_rows: PositiveInt = Limits.table_rows
     max_table_cells: PositiveInt = Limits.table_cells
+
+    @field_validator("storage_url")
+    @classmethod
+    def _known_storage(cls, url: str | None) -> str | None:
+        if url and not re.fullmatch(r"file:///.+|s3://[\w.-]+(/[^?#]*)?", url):
+            raise ValueError("write file:///folder or s3://bucket/folder, with credentials in the AWS_ variables")
+        return url
 
     @property
     def limits(self) -> Limits:
@@ -65,14 +77,18 @@ class Settings(BaseSettings):
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
         return path
 
-    def engine(self) -> Engine:
-        return connect(self.database_url or f"sqlite:///{self.folder('database') / 'novum.db'}")
+    def engine(self, idle_seconds: float = 0) -> Engine:
+        return connect(self.database_url or f"sqlite:///{self.folder('database') / 'novum.db'}", idle_seconds)
 
     def upgrade_database(self) -> None:
         engine = self.engine()
         migrate(engine)
         engine.dispose()
 
-    def store(self) -> Store:
-        files = Files(self.storage_url or self.folder("files").as_uri(), self.folder("scratch"))
-        return Store(sessionmaker(self.engine(), expire_on_commit=False), files)
+    def files(self) -> Files:
+        return Files(self.storage_url or self.folder("files").as_uri(), self.folder("scratch"))
+
+    def store(self, *, for_worker: bool = False) -> Store:
+        """A worker that freezes inside a transaction must not keep its locks for longer than its lease."""
+        engine = self.engine(self.lease_seconds if for_worker else 0)
+        return Store(sessionmaker(engine, expire_on_commit=False), self.files())

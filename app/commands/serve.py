@@ -1,9 +1,10 @@
 """`novum serve`."""
 
-import logging
+import sys
 from argparse import ArgumentParser, Namespace
 
 from novum.app.arguments import between
+from novum.app.auth import sign_in_link
 from novum.app.server import listen, server, where_the_key_is
 from novum.worker.settings import Settings
 
@@ -16,9 +17,10 @@ def arguments(parser: ArgumentParser) -> None:
 def run(given: Namespace, settings: Settings) -> None:
     host, port = given.host, given.port
     with listen(host, port) as listener:
-        logging.basicConfig(format="%(levelname)-9s %(message)s")
-        logging.getLogger("novum").setLevel(logging.INFO)
         service = server(settings)
-        print(f"Novum is at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/docs")
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        print(f"Novum is at {address}, and its API is described at {address}/docs")
         print(where_the_key_is(settings), flush=True)
+        if sys.stdout.isatty():
+            print(f"Sign in: {sign_in_link(settings, address)}")
         service.run([listener])

@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 from novum.app.options import BadOptions
+from novum.worker import logs
 from novum.worker.queue import Queue
 from novum.worker.settings import Settings
 
@@ -12,5 +13,6 @@ def run(given: Namespace, settings: Settings) -> None:
         raise BadOptions(
             "Set NOVUM_BROKER_URL, such as redis://localhost:6379/0. Without it, `novum serve` runs the jobs."
         )
+    logs.configure(settings.log_level)
     settings.upgrade_database()
     Queue(settings.broker_url).work(settings)
