@@ -9,7 +9,20 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "installation",
+        sa.Column("one", sa.Boolean(), nullable=False),
+        sa.Column("mark", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("one", name="pk_installation"),
+    )
+    op.create_table(
         "projects", sa.Column("id", sa.Text(), nullable=False), sa.PrimaryKeyConstraint("id", name="pk_projects")
+    )
+    op.create_table(
+        "workers",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("alive_until", sa.Double(), nullable=False),
+        sa.Column("trouble", sa.Text()),
+        sa.PrimaryKeyConstraint("id", name="pk_workers"),
     )
     op.create_table(
         "collections",
