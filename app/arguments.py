@@ -1,6 +1,6 @@
 """Arguments that several subcommands share."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -12,6 +12,10 @@ lazy from novum.intake.collection import Role
 def add_source(parser: ArgumentParser, options: Iterable[str]) -> None:
     parser.add_argument("source", type=Path, help="A zip, tar or folder of photos, in class folders or with a table.")
     parser.add_argument("novel", type=Path, nargs="?", help="The pile, where the source holds only known classes.")
+    add_options(parser, options)
+
+
+def add_options(parser: _ActionsContainer, options: Iterable[str]) -> None:
     for name in options:
         schema = SCHEMAS[name]
         choices = f" One of: {', '.join(schema['enum'])}." if "enum" in schema else ""
