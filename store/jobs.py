@@ -1,28 +1,61 @@
 """Creates, finds, cancels and deletes jobs."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import delete, select, text, update
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session, sessionmaker
 
 from novum.store import sources
+from novum.store.database import erase_log
 from novum.store.features import delete_unused_features
 from novum.store.files import Files, checkpoint_folder, job_folder
-from novum.store.quotas import NO_QUOTA, Quota, lock_project
+from novum.store.models import refuse_if_published
+from novum.store.quotas import NO_QUOTA, Quota, lock_project, queued_jobs, stored_bytes
+from novum.store.rounds import inherit
 from novum.store.sources import Source, collection_folder
 from novum.store.tables.base import UNFINISHED, Status, new_id, now
-from novum.store.tables.jobs import Collection, CollectionUpload, Job, Upload
+from novum.store.tables.jobs import Collection, Job
 from novum.store.tables.results import Task
-lazy from novum.store.rounds import inherit
 
 
 @dataclass(frozen=True)
 class Store:
     sessions: sessionmaker[Session]
     files: Files
+
+
+class Repeated(Exception):
+    """The same key has recorded a row under this name of its own before."""
+
+    def __init__(self, session: Session, row: Any) -> None:
+        session.expunge(row)  # Or the rollback would blank it.
+        self.row = row
+
+
+@contextmanager
+def recording(store: Store, project_id: str, files: Mapping[str, Path], quota: Quota) -> Iterator[Session]:
+    """Store scratch files by key, and open the transaction that records them, under the project's lock.
+
+    A commit that fails may still have taken effect, so the files are then left to the sweep.
+    """
+    with store.sessions.begin() as session:
+        try:
+            size = sum(file.stat().st_size for file in files.values())
+            for key, file in files.items():
+                store.files.adopt(key, file)
+            lock_project(session, project_id)
+            stored = stored_bytes(session, project_id)
+            yield session
+            quota.check_storage(stored, size)
+            session.flush()
+        except BaseException:
+            store.files.discard(*files)
+            raise
 
 
 def create_job(
@@ -34,53 +67,36 @@ def create_job(
     quota: Quota = NO_QUOTA,
     **columns: str | None,
 ) -> Job:
-    """Queue a job, or return the one that has its idempotency key already. Archives given by path are taken over."""
+    """Queue a job, and take over the archives that are given by path. Raises `Repeated` for an idempotency key."""
     job = Job(project_id=project_id, id=new_id(), collection_id=new_id(), options=options, **columns)
-    new: dict[str, Upload] = {}
-    try:
-        if isinstance(source, Mapping):
-            for role, file in source.items():
-                if isinstance(file, Path):
-                    new[role] = sources.whole_upload(job, file.stat().st_size)
-                    store.files.adopt(new[role].key, file)
-            source = {**source, **new}
-        with store.sessions.begin() as session:
-            lock_project(session, project_id)
-            if earlier := find_repeated(session, project_id, job.key_id, job.idempotency_key):
-                return earlier
-            quota.check_queue(session, project_id)
-            quota.check_storage(session, project_id, sum(upload.size for upload in new.values()))
-            session.add_all(new.values())
-            _queue(session, job, source)
-        new = {}
-        return job
-    finally:
-        _delete_unrecorded(store, list(new.values()))
-
-
-def _queue(session: Session, job: Job, source: Source) -> None:
-    parent = session.get(Job, job.parent_id) if job.parent_id else None
-    if job.parent_id and parent is None:
-        raise sources.SourceGone("The parent was deleted meanwhile. Name another.")
-    sources.collect(session, job, parent, source)
-    for row in (job, Task(project_id=job.project_id, job_id=job.id)):
-        session.add(row)
-        session.flush()
-    if parent:
-        inherit(session, parent, job)
-
-
-def _delete_unrecorded(store: Store, uploads: Sequence[Upload]) -> None:
-    """A commit may take effect and still fail, if the connection drops, so the database is asked."""
-    with store.sessions() as session:
-        store.files.delete(*(upload.key for upload in uploads if session.get(Upload, upload.id) is None))
+    files = (
+        {role: file for role, file in source.items() if isinstance(file, Path)} if isinstance(source, Mapping) else {}
+    )
+    new = {role: sources.whole_upload(job, file.stat().st_size) for role, file in files.items()}
+    with recording(store, project_id, {new[role].key: file for role, file in files.items()}, quota) as session:
+        if earlier := find_repeated(session, project_id, job.key_id, job.idempotency_key):
+            raise Repeated(session, earlier)
+        quota.check_queue(queued_jobs(session, project_id))
+        parent = session.get(Job, job.parent_id) if job.parent_id else None
+        if job.parent_id and parent is None:
+            raise sources.SourceGone("The parent was deleted meanwhile. Name another.")
+        session.add_all(new.values())
+        sources.collect(session, job, parent, new or source)
+        for row in (job, Task(project_id=project_id, job_id=job.id)):
+            session.add(row)
+            session.flush()
+        if parent:
+            inherit(session, parent, job)
+    return job
 
 
 def create_folder_job(
     store: Store, project_id: str, folder: Path, options: dict[str, Any], fingerprint: str | None = None
 ) -> Job:
     """Queue a job on a folder where it lies. Nothing ever writes to the folder, or deletes from it."""
-    return create_job(store, project_id, folder.resolve(), options, fingerprint=fingerprint)
+    folder = folder.resolve()
+    name = os.fsencode(folder.name).decode(errors="replace")
+    return create_job(store, project_id, folder, options, name=name, fingerprint=fingerprint)
 
 
 def folder_jobs(store: Store, project_id: str, folder: Path) -> Sequence[Job]:
@@ -134,22 +150,22 @@ def cancel_job(store: Store, job: Job) -> None:
 
 def delete_job(store: Store, job: Job) -> None:
     """Remove the job with all that only it used. Files that a crash leaves behind have no row, and are swept."""
-    cancel_job(store, job)
-    store.files.delete_folder(job_folder(job.project_id, job.id))
     with store.sessions.begin() as session:
         lock_project(session, job.project_id)
+        end_job(session, job.id, "cancelled")
+        refuse_if_published(session, job.id)
         held = sources.collections_of(session, job)
         session.execute(delete(Job).filter_by(id=job.id))
         collections, keys = sources.release(session, job.project_id, held)
-    store.files.delete(*keys)
-    for collection_id in collections:
-        store.files.delete_folder(collection_folder(job.project_id, collection_id))
     with store.sessions.begin() as session:
         # Afterwards, or two jobs that are deleted together would each leave the features to the other.
         delete_unused_features(session, job.project_id)
     with store.sessions() as session:
-        if session.get_bind().dialect.name == "sqlite":
-            session.execute(text("PRAGMA wal_checkpoint(TRUNCATE)"))  # The log still holds the deleted rows.
+        erase_log(session)
+    store.files.delete(*keys)
+    store.files.delete_folder(job_folder(job.project_id, job.id))
+    for collection_id in collections:
+        store.files.delete_folder(collection_folder(job.project_id, collection_id))
 
 
 def clear_leftovers(store: Store, project_id: str, job_id: str) -> None:
@@ -159,10 +175,3 @@ def clear_leftovers(store: Store, project_id: str, job_id: str) -> None:
         store.files.delete_folder(job_folder(project_id, job_id))
     elif job.status == "succeeded":
         store.files.delete_folder(checkpoint_folder(project_id, job_id))
-
-
-def list_uploads(store: Store, job: Job) -> Sequence[Any]:
-    key = (Upload.project_id + "/uploads/" + Upload.id).label("key")
-    query = select(CollectionUpload.role, key).filter_by(collection_id=job.collection_id).join(Upload)
-    with store.sessions() as session:
-        return session.execute(query).all()

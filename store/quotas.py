@@ -21,21 +21,20 @@ class OverQueueQuota(Exception):
 
 @dataclass(frozen=True)
 class Quota:
-    """A check is binding under `lock_project`. Without the lock, it serves to refuse early."""
+    """A check is binding on what was counted under `lock_project`. Without the lock, it serves to refuse early."""
 
     stored_bytes: float = inf
     queued_jobs: float = inf
 
-    def check_storage(self, session: Session, project_id: str, more: int) -> None:
-        if more and (stored := stored_bytes(session, project_id)) + more > self.stored_bytes:
+    def check_storage(self, stored: int, more: int) -> None:
+        if more and stored + more > self.stored_bytes:
             raise OverStorageQuota(
                 f"The project stores {stored:,} bytes, and {more:,} more are over its quota of {self.stored_bytes:,} "
                 "(NOVUM_MAX_STORED_BYTES). Delete jobs, uploads or observations, or ask the operator for more."
             )
 
-    def check_queue(self, session: Session, project_id: str) -> None:
-        queued = select(func.count()).select_from(Job).filter_by(project_id=project_id, status="queued")
-        if (session.scalar(queued) or 0) >= self.queued_jobs:
+    def check_queue(self, queued: int) -> None:
+        if queued >= self.queued_jobs:
             raise OverQueueQuota(
                 f"The project has its quota of {self.queued_jobs:,} queued jobs (NOVUM_MAX_QUEUED_JOBS). "
                 "Wait until one starts, or cancel one."
@@ -49,6 +48,10 @@ def stored_bytes(session: Session, project_id: str) -> int:
     """An upload counts in full from its start, so that one that was accepted can also finish."""
     sums = (select(func.sum(model.size)).filter_by(project_id=project_id) for model in (Upload, Observation))
     return sum(int(session.scalar(query) or 0) for query in sums)
+
+
+def queued_jobs(session: Session, project_id: str) -> int:
+    return session.scalar(select(func.count(Job.id)).filter_by(project_id=project_id, status="queued")) or 0
 
 
 def lock_project(session: Session, project_id: str) -> None:

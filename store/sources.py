@@ -1,6 +1,6 @@
 """What collections are made of. A collection stays while a job holds it, and its files while a collection does."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -92,13 +92,3 @@ def release_observations(session: Session, project_id: str) -> list[str]:
     held = exists().where(CollectionObservation.observation_id == Observation.id)
     unused = delete(Observation).where(Observation.project_id == project_id, Observation.withdrawn, ~held)
     return [key for observation in session.scalars(unused.returning(Observation)) for key in observation.keys]
-
-
-def source_keys(session: Session, project_id: str) -> Iterator[str]:
-    """Yield the key of every archive and photo that the project has in storage."""
-    for upload in session.scalars(
-        select(Upload).filter_by(project_id=project_id).where(Upload.received == Upload.size)
-    ):
-        yield upload.key
-    for observation in session.scalars(select(Observation).filter_by(project_id=project_id)):
-        yield from observation.keys

@@ -51,10 +51,9 @@ class _Observations:
             columns = {"external_id": seen.external_id, **seen.columns}
             for number, photo in enumerate(seen.photos, 1):
                 path = f"{seen.id}/{number}-{photo['name']}"
-                member = Member(path, photo["size"], partial(self.read, path))
+                member = Member(path, photo["size"], partial(self.read, path), ("catalogue", path))
                 yield Claim(member, seen.label or "", site=seen.site or "", event=seen.id, columns=columns)
 
     def read(self, path: str, count: int) -> bytes:
         observation_id, _, name = path.partition("/")
-        with self.store.files.open(photo_key(self.project_id, observation_id, int(name.partition("-")[0]))) as file:
-            return file.read(count)
+        return self.store.files.get(photo_key(self.project_id, observation_id, int(name.partition("-")[0])), 0, count)

@@ -1,41 +1,51 @@
 """Routes that start, watch, cancel and delete jobs."""
 
-from dataclasses import asdict
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, BackgroundTasks, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, BackgroundTasks, Header, Query, Request, Response
 
-from novum.app import schemas, uploads
-from novum.app.auth import Manager, Reader, Submitter
-from novum.app.dependencies import NO_NUL, Store, TheJob, job_of
-from novum.app.options import BadOptions, parse_options
-from novum.app.problems import InvalidRequest, JobAlreadyEnded, JobNotFound, NotSignedIn, UploadTooLarge, documented
-from novum.ml.options import Options
+from novum.app import schemas, submissions
+from novum.app.auth import Caller, Manager, Reader, Submitter, SubmitterOrReader
+from novum.app.dependencies import NO_NUL, Settings, Store, job_of
+from novum.app.problems import JobAlreadyEnded, JobNotFound, Problem, documented
+from novum.app.quotas import within_quota
+from novum.app.starting import CannotStart, Start, confined_to, visible_job
 from novum.store import jobs
+from novum.store.models import JobIsPublished
 from novum.store.tables.base import Status
+from novum.store.tables.jobs import Job
 
-router = APIRouter(prefix="/jobs", tags=["Jobs"], responses=documented(NotSignedIn, InvalidRequest))
+router = APIRouter(prefix="/jobs", tags=["Jobs"])
+
+IdempotencyKey = Annotated[
+    str | None,
+    Header(max_length=255, description="Yours, and new for each job. A retry with it returns the first one's job."),
+]
 
 
-@router.post("", status_code=202, responses=documented(UploadTooLarge), openapi_extra=uploads.OPENAPI)
+class JobInUse(Problem):
+    """A named model answers from the job."""
+
+    status = HTTPStatus.CONFLICT
+
+
+@router.post("", status_code=202, responses=documented(JobNotFound, CannotStart), openapi_extra=submissions.OPENAPI)
 async def create_job(
-    caller: Submitter, request: Request, response: Response, store: Store, background: BackgroundTasks
+    caller: Submitter,
+    request: Request,
+    response: Response,
+    store: Store,
+    settings: Settings,
+    background: BackgroundTasks,
+    idempotency_key: IdempotencyKey = None,
 ) -> schemas.Job:
-    """Upload photos and queue a job. Poll its `Location`, or its clusters."""
-    submission = uploads.Submission()
-    for name, text in request.query_params.multi_items():
-        submission.add_option(name, text)
-    with TemporaryDirectory(dir=store.files.scratch) as folder:
-        await uploads.receive(request, submission, Path(folder), request.app.state.settings.max_upload_bytes)
-        options = asdict(_options(submission, request.app.state.settings.allowed_encoders))
-        job = await run_in_threadpool(jobs.create_job, store, caller.project_id, submission.archives, options)
+    """Queue a job on archives, on a finished upload or on the inbox. Poll its `Location`, or its clusters."""
+    with within_quota(settings) as quota:
+        job = await Start(caller, idempotency_key or None, store, settings, quota).job(request)
     background.add_task(request.app.state.wake)
-    background.add_task(store.files.sweep_scratch)
     response.headers["Location"] = f"{request.scope['root_path']}/jobs/{job.id}"
-    return schemas.Job.model_validate(job)
+    return _shown(job, caller)
 
 
 @router.get("")
@@ -52,8 +62,9 @@ def list_jobs(
 
 
 @router.get("/{id}", responses=documented(JobNotFound))
-def get_job(job: TheJob) -> schemas.Job:
-    return schemas.Job.model_validate(job)
+def get_job(caller: SubmitterOrReader, id: str, store: Store) -> schemas.Job:
+    """A key that cannot read gets the bare status, and only of the jobs that it started."""
+    return _shown(visible_job(caller, id, store), caller)
 
 
 @router.post("/{id}/cancel", responses=documented(JobNotFound, JobAlreadyEnded))
@@ -66,20 +77,21 @@ def cancel_job(caller: Manager, id: str, store: Store) -> schemas.Job:
     return schemas.Job.model_validate(job)
 
 
-@router.delete("/{id}", status_code=204, responses=documented(JobNotFound))
+@router.delete("/{id}", status_code=204, responses=documented(JobNotFound, JobInUse))
 def delete_job(caller: Manager, id: str, store: Store) -> None:
-    """Stop the work, and remove the job with its upload and results."""
-    jobs.delete_job(store, job_of(caller, id, store))
-
-
-def _options(submission: uploads.Submission, encoders: list[str]) -> Options:
+    """Stop the work, and remove the job with all that only it used."""
     try:
-        options = parse_options(submission.options)
-    except BadOptions as error:
-        raise InvalidRequest(str(error)) from error
-    if options.encoder not in encoders:
-        raise InvalidRequest(
-            f"The encoder {options.encoder!r} is not allowed here. Choose from {', '.join(encoders)}, "
-            "or ask the operator to add it to NOVUM_ENCODERS."
-        )
-    return options
+        jobs.delete_job(store, job_of(caller, id, store))
+    except JobIsPublished as error:
+        raise JobInUse(str(error)) from error
+
+
+def _shown(job: Job, caller: Caller) -> schemas.Job:
+    whole = schemas.Job.model_validate(job)
+    if not confined_to(caller):
+        return whole
+    # Any sentence or option may quote a path, a column or a label.
+    error = "The job failed. A key with the scope read can see why." if job.error else None
+    return whole.model_copy(
+        update={"name": None, "waiting_for": None, "warnings": [], "error": error, "options": {}, "plan": None}
+    )

@@ -47,4 +47,4 @@ class CollectionObservation(Owned):
 
 
 def photo_key(project_id: str, observation_id: str, number: int) -> str:
-    return f"{project_id}/inbox/{observation_id}-{number}"
+    return f"{project_id}/observations/{observation_id}/{number}"

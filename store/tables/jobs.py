@@ -25,6 +25,7 @@ class Upload(Owned):
     __tablename__ = "uploads"
 
     id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str | None]
     key_id: Mapped[str | None]
     size: Mapped[int] = mapped_column(BigInteger)
     received: Mapped[int] = mapped_column(BigInteger, default=0)
@@ -57,6 +58,7 @@ class Job(Owned):
     )
 
     id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str | None]
     key_id: Mapped[str | None]
     idempotency_key: Mapped[str | None]
     fingerprint: Mapped[str | None]

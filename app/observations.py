@@ -1,0 +1,88 @@
+"""Reads and checks the form that brings one observation."""
+
+import json
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Any
+
+from novum.app.auth import Caller
+from novum.app.bodies import BINARY, MAX_NAME, Part
+from novum.app.problems import InvalidRequest, UploadTooLarge
+from novum.intake.errors import UnreadableFile
+from novum.intake.limits import Limits
+from novum.store.tables.base import new_id
+from novum.store.tables.inbox import Observation
+lazy from novum.intake.images import opened
+
+MAX_PHOTOS, MAX_BYTES, MAX_CELL = 100, 200_000_000, 4000
+FIELDS = {
+    "external_id": "The app's own id for the observation. Sending it again changes nothing.",
+    "label": "The class, or `unknown` for the pile. Left out: nobody looked.",
+    "site": "Where it was seen.",
+}
+HOW_TO_SEND = "Send a multipart form with the field `external_id`, and each photo as a file in `images`."
+FORM: dict[str, Any] = {
+    "type": "object",
+    "description": "Any other field becomes a column of the results.",
+    "required": ["external_id", "images"],
+    "properties": {
+        name: {"type": "string", "maxLength": MAX_NAME, "description": text} for name, text in FIELDS.items()
+    }
+    | {"images": {"type": "array", "items": BINARY, "minItems": 1, "maxItems": MAX_PHOTOS}},
+}
+OPENAPI = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": FORM}}}}
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise UploadTooLarge(f"The observation is over the limit of {MAX_BYTES:,} bytes. Send fewer or smaller photos.")
+
+
+@dataclass
+class ObservationForm:
+    """No refusal quotes what was sent, since an app's key gets no path, column or label from any reply."""
+
+    limits: Limits
+    texts: dict[str, str] = field(default_factory=dict)
+    photos: list[Part] = field(default_factory=list)
+    digests: list[str] = field(default_factory=list)
+
+    def add_text(self, name: str, text: str) -> None:
+        what, most = (name, MAX_NAME) if name in FIELDS else ("A field", MAX_CELL)
+        if name == "images":
+            raise InvalidRequest("`images` came as text, not as a file. With curl, write -F images=@photo.jpg.")
+        if not 0 < len(name) <= MAX_NAME or "\0" in name + text:
+            raise InvalidRequest(f"A field's name must have 1 to {MAX_NAME} characters, and no field may hold a NUL.")
+        if len(text := text.strip()) > most:
+            raise InvalidRequest(f"{what} is over the limit of {most:,} characters. Shorten it.")
+        if text and self.texts.setdefault(name, text) != text:
+            raise InvalidRequest(f"{what} is given twice, with different values. Keep one, or join them.")
+
+    def add_photo(self, part: Part) -> None:
+        if part.field != "images":
+            raise InvalidRequest(f"A file came in another field than `images`. {HOW_TO_SEND}")
+        if len(self.photos) == MAX_PHOTOS:
+            raise InvalidRequest(f"An observation may have at most {MAX_PHOTOS} photos. Send fewer.")
+        self.photos.append(part)
+        content = part.path.read_bytes()
+        try:
+            with opened(content, self.limits):  # Reads only the header.
+                self.digests.append(sha256(content).hexdigest())
+        except UnreadableFile as error:
+            raise InvalidRequest(f"Photo {len(self.photos)} cannot be used: {error}.") from error
+
+    def observation(self, caller: Caller) -> Observation:
+        if "external_id" not in self.texts or not self.photos:
+            raise InvalidRequest(HOW_TO_SEND)
+        photos = [{"name": part.name or "photo", "size": part.path.stat().st_size} for part in self.photos]
+        return Observation(
+            project_id=caller.project_id,
+            id=new_id(),
+            key_id=caller.key_id,
+            # Without the photos' names and order, which a phone may make up anew for each try.
+            fingerprint=sha256(json.dumps([self.texts, sorted(self.digests)], sort_keys=True).encode()).hexdigest(),
+            columns={name: text for name, text in self.texts.items() if name not in FIELDS},
+            photos=photos,
+            size=sum(part.path.stat().st_size for part in self.photos),
+            **{name: self.texts.get(name) for name in FIELDS},
+        )
