@@ -104,10 +104,13 @@ class Result:
 
     def rows(self, keys: Iterable[Any], column: InstrumentedAttribute = Assignment.id) -> list[Row]:
         """Return the rows that have these ids, in their order, and leave out those that do not exist."""
-        keys, query = list(keys), select(Assignment.__table__)
-        pages = (self._shown(query.where(column.in_(some))) for some in batched(keys, BATCH, strict=False))
-        found = {row[column.key]: row for page in pages for row in page}
+        keys = list(keys)
+        found = {row[column.key]: row for row in self._having(column, keys)}
         return [found[key] for key in keys if key in found]
+
+    def rows_of_files(self, digests: Iterable[str]) -> list[Row]:
+        """Return every box and copy of these files."""
+        return list(self._having(Assignment.digest, digests))
 
     def class_ids(self) -> list[str | None]:
         """Return the class of each row of the embedding, or None where it is unassigned."""
@@ -122,6 +125,10 @@ class Result:
             others = [~Assignment.decided, Assignment.reason.is_(None), Assignment.position.not_in(offered)]
             rows += self.assignments(others, Assignment.doubtful_rank, -1, missing)
         return rows
+
+    def _having(self, column: InstrumentedAttribute, keys: Iterable[Any]) -> Iterator[Row]:
+        for some in batched(keys, BATCH, strict=False):
+            yield from self._shown(select(Assignment.__table__).where(column.in_(some)))
 
     def _shown(self, query: Select) -> list[Row]:
         return [self._names.shown(row._asdict()) for row in self._all(query)]

@@ -245,6 +245,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("job_id", "position", name="pk_assignments"),
     )
     op.create_index("ix_assignments_job_id_correction_rank", "assignments", ["job_id", "correction_rank"])
+    op.create_index("ix_assignments_job_id_digest", "assignments", ["job_id", "digest"])
     op.create_index("ix_assignments_job_id_id", "assignments", ["job_id", "id"])
     op.create_index("ix_assignments_job_id_kind_position", "assignments", ["job_id", "kind", "position"])
     op.create_index("ix_assignments_job_id_label_position", "assignments", ["job_id", "label", "position"])

@@ -106,7 +106,7 @@ class Assignment(Owned):
     __tablename__ = "assignments"
     __table_args__ = (
         *(Index(None, "job_id", column, "position") for column in ("kind", "label")),
-        *(Index(None, "job_id", column) for column in ("id", "correction_rank", "unusual_rank")),
+        *(Index(None, "job_id", column) for column in ("id", "digest", "correction_rank", "unusual_rank")),
         Index(None, "job_id", "label", "typical_rank", "kind"),
     )
 
