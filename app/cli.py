@@ -14,6 +14,9 @@ from novum.intake.errors import UnreadableSource
 from novum.ml.methods import UnsuitableCollection
 from novum.worker.settings import Settings
 lazy from novum.app.terminal import printable
+lazy from novum.store.backup import BackupError
+lazy from novum.store.files import StorageUnavailable
+lazy from novum.worker.logs import without_passwords
 
 COMMANDS = {
     "demo": "Run a sample job through the service.",
@@ -42,12 +45,13 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.exit(" ".join(f"NOVUM_{str(e['loc'][0]).upper()}: {e['msg']}." for e in error.errors()))
     try:
         arguments.run(arguments, settings)
-    except (BadOptions, UnreadableSource, UnsuitableCollection, OSError) as error:
+    except (BadOptions, UnreadableSource, UnsuitableCollection, BackupError, StorageUnavailable, OSError) as error:
         sys.exit(f"Error: {printable(error)}")
     except KeyboardInterrupt:
         sys.exit(130)
     except (ArgumentError, OperationalError) as error:
-        sys.exit(f"Error: the database cannot be used. Check NOVUM_DATABASE_URL. {getattr(error, 'orig', error)}")
+        cause = without_passwords(str(getattr(error, "orig", error)))
+        sys.exit(f"Error: the database cannot be used. Check NOVUM_DATABASE_URL. {cause}")
 
 
 def _parser(asked_for: str | None) -> ArgumentParser:

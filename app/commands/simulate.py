@@ -3,6 +3,7 @@
 import csv
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path, PurePosixPath
 from zipfile import ZipFile, ZipInfo
@@ -21,13 +22,40 @@ from novum.intake.truth import TRUTH
 from novum.ml.noise import misfile
 from novum.worker.settings import Settings
 
+type Novel = Sequence[str] | int | None
+"""The novel classes by name, or how many to draw."""
 
-def arguments(parser: ArgumentParser) -> None:
+
+@dataclass(frozen=True)
+class Survey:
+    images: int
+    misfiled: float
+    known: list[str]
+    novel: list[str]
+    left_out: int
+
+    def __str__(self) -> str:
+        return (
+            f"{self.images:,} images, {self.misfiled:.0%} of them in a wrong folder. {len(self.known)} classes are "
+            f"known, and these are novel: {', '.join(self.novel)}."
+            + (f" Left out, as not an image or in no class: {self.left_out:,}." if self.left_out else "")
+        )
+
+
+def add_clean_source(parser: ArgumentParser) -> None:
     parser.add_argument("source", type=Path, help="A zip, tar or folder with one folder for each class.")
-    parser.add_argument("--out", type=Path, required=True, metavar="ZIP", help="The archive to write.")
     novel = parser.add_mutually_exclusive_group()
     novel.add_argument("--novel", nargs="+", action="extend", metavar="CLASS", help="The novel classes, as a,b or a b.")
     novel.add_argument("--novel-classes", type=between(int, 1, 10**6), metavar="K", help="Or draw K. Default: a third.")
+
+
+def novel_of(given: Namespace) -> Novel:
+    return ",".join(given.novel).split(",") if given.novel else given.novel_classes
+
+
+def arguments(parser: ArgumentParser) -> None:
+    add_clean_source(parser)
+    parser.add_argument("--out", type=Path, required=True, metavar="ZIP", help="The archive to write.")
     parser.add_argument(
         "--rho", type=between(float, 0, 1), default=0.4, help="The share misfiled. Default: %(default)s."
     )
@@ -37,15 +65,15 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(given: Namespace, settings: Settings) -> None:
-    novel = ",".join(given.novel).split(",") if given.novel else given.novel_classes
-    summary = simulate(given.source, given.out, settings, novel=novel, rho=given.rho, tau=given.tau, seed=given.seed)
-    print(printable(summary))
+    novel = novel_of(given)
+    print(
+        printable(
+            simulate(given.source, given.out, settings, novel=novel, rho=given.rho, tau=given.tau, seed=given.seed)
+        )
+    )
 
 
-def simulate(
-    source: Path, out: Path, settings: Settings, *, novel: Sequence[str] | int | None, rho: float, tau: float, seed: int
-) -> str:
-    """Write the archive, and return a line about it. `novel` names the novel classes, or says how many to draw."""
+def simulate(source: Path, out: Path, settings: Settings, *, novel: Novel, rho: float, tau: float, seed: int) -> Survey:
     if out.exists() and out.samefile(source):
         raise BadOptions("--out is the source itself. Name another file.")
     rng = np.random.default_rng(seed)
@@ -76,15 +104,11 @@ def simulate(
                 rows.writerow([path, photos[i].classes[0]])
             archive.writestr(ZipInfo(TRUTH), table.getvalue())
 
-    wrong, left_out = np.mean(filed != np.minimum(truth, len(known))), len(collection.photos) - len(photos)
-    return (
-        f"{len(photos):,} images, {wrong:.0%} of them in a wrong folder. {len(known)} classes are known, and these are "
-        f"novel: {', '.join(novel)}."
-        + (f" Left out, as not an image or in no class: {left_out:,}." if left_out else "")
-    )
+    misfiled = float(np.mean(filed != np.minimum(truth, len(known))))
+    return Survey(len(photos), misfiled, known, novel, len(collection.photos) - len(photos))
 
 
-def _split(classes: list[str], novel: Sequence[str] | int | None, rng: np.random.Generator) -> tuple[list, list]:
+def _split(classes: list[str], novel: Novel, rng: np.random.Generator) -> tuple[list, list]:
     if len(classes) < 2:
         raise BadOptions(f"The source needs a folder for each of two classes or more, and has only {classes}.")
     if novel is None or isinstance(novel, int):
