@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -14,6 +15,7 @@ import psutil
 from tests.processes import Service
 
 POLL_SECONDS = 0.1
+CHUNK = 2**20  # The client shares the cores, and by itself would send 64 KB at a time.
 
 
 @dataclass
@@ -60,7 +62,11 @@ def time_job(
 ) -> tuple[Measurement, str, bytes]:
     """Time from the first byte of the upload to the last of the table. Also return the job and its table."""
     with measured(service.process.pid) as result, archive.open("rb") as body:
-        job = service.post("/jobs", content=body, params=options).raise_for_status().headers["Location"]
+        chunks = iter(partial(body.read, CHUNK), b"")
+        length = {"Content-Length": str(archive.stat().st_size)}
+        job = (
+            service.post("/jobs", content=chunks, params=options, headers=length).raise_for_status().headers["Location"]
+        )
         while (reply := service.get(f"{job}/assignments.csv").raise_for_status()).status_code == 202:
             meanwhile(job)
             time.sleep(POLL_SECONDS)

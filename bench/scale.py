@@ -4,6 +4,7 @@ import os
 import time
 from collections import defaultdict
 from contextlib import ExitStack
+from operator import itemgetter
 from pathlib import Path
 from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
@@ -14,11 +15,12 @@ from sklearn.neighbors import NearestCentroid
 from bench.features import features
 from bench.inputs import RHO, TAU, cropped, packed, survey
 from bench.measure import measured, time_job
+from bench.pictures import pictures_and_exports
 from novum.ml.labels import given_matrix
 from novum.ml.metrics import against_truth
 from novum.ml.noise import misfile
 from novum.ml.noise_aware.discovery import discover
-from tests import processes
+from tests import processes, servers
 
 KNOWN, NOVEL = 200, 50
 MILLION, SAMPLE, CHUNK = 1_000_000, 20_000, 20_000
@@ -45,6 +47,7 @@ def many_images(image_size: str) -> None:
             result, job, _ = time_job(service, archive, poll, image_size=image_size)
             done.append((job, images))
             print(f"  {images:>7,} images {result}", flush=True)
+        pictures_and_exports(service, max(done, key=itemgetter(1))[0])
     for name, seconds in latencies.items():
         print(f"  {name:<28} p95 {1000 * np.quantile(seconds, 0.95):4.0f} ms of {len(seconds):,} requests")
 
@@ -72,8 +75,8 @@ def two_workers() -> None:
         with ExitStack() as stack:
             settings = {
                 "data_dir": stack.enter_context(TemporaryDirectory()),
-                "database_url": stack.enter_context(processes.postgres()) + "/postgres",
-                "broker_url": stack.enter_context(processes.redis()),
+                "database_url": stack.enter_context(servers.postgres()).url + "/postgres",
+                "broker_url": stack.enter_context(servers.redis()).url,
                 "log": DEVNULL,
             }
             service, cores = stack.enter_context(processes.serving(**settings)), os.sched_getaffinity(0)

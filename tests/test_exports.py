@@ -76,7 +76,7 @@ def records(content):
 
 
 def sheets(file):
-    workbook = CalamineWorkbook.from_filelike(file)
+    workbook = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
     return [workbook.get_sheet_by_name(name).to_python() for name in workbook.sheet_names]
 
 
@@ -189,5 +189,6 @@ def test_discover_writes_the_report_and_does_not_read_it_back(tmp_path):
         assert {row["path"] for row in records((folder / "results/assignments.csv").read_bytes())} == PHOTOS.keys()
         page = Page((folder / "results/report.html").read_text())
         assert "Season <1>" in page.text
+        assert "None" not in page.text
         assert "<b>misfiled.png" in page.pictures
         assert not any("ranger" in path for path in page.pictures)

@@ -10,9 +10,7 @@ import pytest
 from PIL import ExifTags, Image
 from processes import serving
 from surveys import QUICK_HPDN, as_7zip, as_coco, as_tar, as_zip, encoded, picture, survey
-
-from novum.store.keys import create_key
-from novum.worker.settings import Settings
+from transport import key_for
 
 SMALL = {"image_size": 56}
 SECRET = b"near the old oak"
@@ -110,12 +108,12 @@ def test_a_later_round_shows_the_photos_of_a_parent_that_is_gone(service):
 def test_what_has_no_picture_says_why_and_other_projects_see_nothing(service):
     job = finished(service, as_zip(FILES))
     found = images(service, job)
-    _, key = create_key(Settings(data_dir=service.data_dir).store(), "other", "them", ["read"])
+    stranger = key_for(service, "other", "read")
     for view in ("thumbnail", "photo"):
         assert "skipped" in service.get(f"{found['novel/broken.jpg']}/{view}").json()["detail"]
         assert service.get(f"{job}/images/nothing/{view}").status_code == 404
         url = f"{found['known/red/0.png']}/{view}"
-        assert service.get(url, headers={"Authorization": f"Bearer {key}"}).status_code == 404
+        assert service.get(url, headers=stranger).status_code == 404
         assert service.get(url, headers={"Authorization": ""}).status_code == 401
 
 
@@ -149,6 +147,7 @@ def test_events_follow_a_job_to_its_end(service):
     assert states[-1]["status"] == "succeeded"
     assert list(events(service.get(f"{job}/events"))) == states[-1:]
     assert service.get("/jobs/nothing/events").status_code == 404
+    assert service.get(f"{job}/events", headers=key_for(service, "default", "submit")).status_code == 404
 
 
 def test_open_streams_hold_up_neither_other_requests_nor_the_shutdown(tmp_path, redis):

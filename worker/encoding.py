@@ -85,7 +85,8 @@ def encoded_rows(
     frozen = encoder if isinstance(encoder, FrozenEncoder) else None
     key = frozen.key if frozen else ""
     decoders, done = min(machine.cores(), MAX_DECODERS), 0
-    with ThreadPoolExecutor(decoders) as pool:
+    with ThreadPoolExecutor(decoders) as pool, ThreadPoolExecutor(1) as writer:
+        kept = writer.submit(lambda: None)
         batches = pool.map(
             lambda some: _read(some, encoder.size, limits, store, key), _cut(photos), buffersize=decoders
         )
@@ -97,11 +98,13 @@ def encoded_rows(
                 rows = dict(zip(batch.pixels, encoder(np.stack(list(batch.pixels.values()))), strict=True))
             if frozen:
                 batch.features = {digest: row.tobytes() for digest, row in rows.items()}
-            store.keep(key, batch)
+            kept.result()
+            kept = writer.submit(store.keep, key, batch)  # So that the encoder does not wait for the disk.
             rows |= {digest: np.frombuffer(vector, np.float16) for digest, vector in batch.stored.items()}
             yield from (rows[photo.content_key] for photo in batch.photos if not photo.skipped)
             done += len(batch.photos)
             tracker.progress("read", done / len(photos))
+        kept.result()
 
 
 def _cut(photos: Sequence[Photo]) -> Iterator[Sequence[Photo]]:

@@ -16,19 +16,17 @@ type Thumbnails = Callable[[Collection[str]], Mapping[str, bytes]]
 
 
 class Best:
-    """Keeps the rows with the highest scores."""
+    """Keeps the rows with the highest scores. Ties go by content, or the first folder would fill every list."""
 
     KEPT = 48
 
     def __init__(self) -> None:
-        self.heap: list[tuple[float, int, Row]] = []
-        self.offered = 0
+        self.heap: list[tuple[float, str, int, Row]] = []
 
     def offer(self, score: float | None, row: Row) -> None:
-        self.offered += 1
         if score is not None:
             push = heapq.heappush if len(self.heap) < self.KEPT else heapq.heappushpop
-            push(self.heap, (score, -self.offered, row))
+            push(self.heap, (score, row["digest"], row["position"], row))
 
     def rows(self, count: int) -> list[Row]:
         """Return the best of each burst before any second frame of one."""
