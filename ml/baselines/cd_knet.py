@@ -15,7 +15,6 @@ from novum.ml.baselines.baseline import Baseline
 from novum.ml.baselines.kmeans import k_means
 from novum.ml.baselines.learner import Learner
 from novum.ml.baselines.part import Part
-from novum.ml.batches import on_device
 
 LABELS_WEIGHT = 10.0
 WIDENING = 0.25
@@ -68,7 +67,7 @@ class KernelNetwork(Learner):
 
     def expansion_loss(self, rows: np.ndarray, generator: Generator) -> Tensor:
         both, y = self.with_known(rows, generator)
-        targets = torch.cat([self.known_classes + self.pseudo_labels[on_device(self.pile.searchsorted(rows))], y])
+        targets = torch.cat([self.known_classes + self.pseudo_labels[self.in_pile(rows)], y])
         return F.cross_entropy(self.logits(self.network(self.form.views(both, generator))), targets)
 
     def clusters(self, z: Tensor) -> Tensor:

@@ -15,7 +15,6 @@ from novum.ml.baselines.baseline import Baseline
 from novum.ml.baselines.kmeans import k_means
 from novum.ml.baselines.learner import Learner
 from novum.ml.baselines.losses import consistency, ramp_up
-from novum.ml.batches import on_device
 
 # The first three are shares of the training: of the paper's 110 epochs, 10, 5 and 5.
 WARM_UP, RAMP, TARGET_LASTS = 10 / 110, 5 / 110, 5 / 110
@@ -67,7 +66,7 @@ class DTC(Learner):
     def loss(self, rows: np.ndarray, generator: Generator) -> Tensor:
         logits = self.logits(self.network(self.two_views(rows, generator))).unflatten(0, (2, -1))
         weight = CONSISTENCY * ramp_up((self.done - WARM_UP) / RAMP) * (self.done >= WARM_UP)
-        return dtc_loss(logits, self.targets[on_device(self.pile.searchsorted(rows))], weight)
+        return dtc_loss(logits, self.targets[self.in_pile(rows)], weight)
 
     def clusters(self, z: Tensor) -> Tensor:
         return self.logits(z).argmax(dim=1)

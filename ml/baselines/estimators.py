@@ -7,8 +7,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.cluster import kmeans_plusplus
 from sklearn.metrics import pairwise_distances, silhouette_score
+from torch import Tensor
 
 from novum.ml.baselines.learner import Learner, Task
+from novum.ml.baselines.losses import cosines
 from novum.ml.baselines.mcl import MCL
 from novum.ml.baselines.part import Part
 from novum.ml.hpdn.count import COUNTS
@@ -20,9 +22,17 @@ SAMPLE, LLOYD_STEPS, RESTARTS = 3000, 30, 2
 MOST_PROBES, ANCHOR_SHARE, SMALLEST_CLUSTER = 10, 0.6, 0.01
 
 
+class Overclustering(MCL):
+    def constraints(self, rows: np.ndarray) -> Tensor:
+        """With no count to go by, the threshold that the known classes taught must do."""
+        return (cosines(self.compared[self.in_pile(rows)]) > self.threshold).float()
+
+
 def by_overclustering(task: Task) -> int:
     """Hsu et al.: give MCL far too many outputs, and count those that take at least an even share of the pile."""
-    learner = MCL(replace(task, monitor=Part(task.monitor, "known", end=0.3)), task.form.network(task.settings.seed))
+    learner = Overclustering(
+        replace(task, monitor=Part(task.monitor, "known", end=0.3)), task.form.network(task.settings.seed)
+    )
     learner.fit()
     learner.task = replace(task, monitor=Part(task.monitor, "pile", start=0.3))
     learner.discover(OUTPUTS)

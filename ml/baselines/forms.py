@@ -17,7 +17,7 @@ from novum.ml.machine import device
 from novum.ml.monitor import Monitor
 from novum.ml.neighbours import nearest, unit
 
-WIDTH = 256
+WIDTH = 128
 MOST_SAMPLED = 4096
 JITTER = 0.5
 
@@ -63,8 +63,8 @@ class Features(Form):
         chosen = np.sort(np.random.default_rng(seed).permutation(len(x))[:MOST_SAMPLED])
         some = x[chosen, :-1].astype(np.float32)
         centre = some.mean(axis=0)
-        axes = np.linalg.eigh((some - centre).T @ (some - centre))[1][:, ::-1][:, :WIDTH]
-        self.arrays = {"centre": centre, "axes": axes.copy()}
+        axes = torch.linalg.eigh(torch.tensor((some - centre).T @ (some - centre))).eigenvectors.flip(1)[:, :WIDTH]
+        self.arrays = {"centre": centre, "axes": axes.contiguous().numpy()}
         reduced = project(x, self.arrays)
         # Stored features cannot be cropped. What sets an image apart from its nearest neighbour is much the same.
         some = reduced[chosen]

@@ -15,7 +15,6 @@ from novum.ml.baselines.baseline import Baseline
 from novum.ml.baselines.learner import Learner, Task
 from novum.ml.baselines.losses import cosines
 from novum.ml.baselines.networks import Network
-from novum.ml.batches import on_device
 
 MARGIN = 2.0
 COSINE_TO_LOGIT = 10.0
@@ -43,17 +42,12 @@ class CCN(Learner):
         super().__init__(task, network)
         self.threshold = nn.Parameter(torch.tensor(0.2))
 
-    def similarity(self, z: Tensor) -> Tensor:
-        """Return the (b, b) log odds that two images are of one class."""
-        return COSINE_TO_LOGIT * (cosines(z) - self.threshold)
-
     def fit_loss(self, rows: np.ndarray, generator: Generator) -> Tensor:
         """Both kinds of pair weigh the same, or among many classes the answer would always be no."""
         y = self.labels_of(rows)
         same = (y[:, None] == y).float()
-        errors = F.binary_cross_entropy_with_logits(
-            self.similarity(self.network(self.form.views(rows, generator))), same, reduction="none"
-        )
+        log_odds = COSINE_TO_LOGIT * (cosines(self.network(self.form.views(rows, generator))) - self.threshold)
+        errors = F.binary_cross_entropy_with_logits(log_odds, same, reduction="none")
         kinds = same * (1 - torch.eye(len(y), device=y.device)), 1 - same
         return torch.stack([(errors * kind).sum() / kind.sum().clamp(min=1) for kind in kinds]).mean()
 
@@ -62,9 +56,8 @@ class CCN(Learner):
         # The network goes on to learn the clusters, so what it makes of the pile now is kept.
         self.compared = self.form.represent(self.network, self.pile)
 
-    @torch.no_grad()
     def constraints(self, rows: np.ndarray) -> Tensor:
-        return (self.similarity(self.compared[on_device(self.pile.searchsorted(rows))]) > 0).float()
+        return self.pairs_by_cosine(self.compared[self.in_pile(rows)], self.threshold)
 
     def loss(self, rows: np.ndarray, generator: Generator) -> Tensor:
         return kcl(self.novel_head(self.network(self.form.views(rows, generator))), self.constraints(rows))

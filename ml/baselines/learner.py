@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from novum.ml.baselines import losses
 from novum.ml.baselines.forms import Form
 from novum.ml.baselines.given import single_labels
-from novum.ml.baselines.networks import Network
+from novum.ml.baselines.networks import ClusterHead, Network
 from novum.ml.baselines.settings import Settings
 from novum.ml.batches import on_device, sample
 from novum.ml.labels import in_pile
@@ -104,7 +104,7 @@ class Learner(Trainee):
 
     def start(self, count: int) -> None:
         """Add what discovery needs for this many novel classes."""
-        self.novel_head: nn.Module = nn.Linear(self.width, count)
+        self.novel_head: nn.Module = ClusterHead(self.form.represent(self.network, self.pile), count)
 
     def discover(self, count: int) -> list[float]:
         self.count = count
@@ -135,6 +135,10 @@ class Learner(Trainee):
         """Map (n, width) representations to (n,) clusters."""
         return self.novel_head(z).argmax(dim=1)
 
+    def in_pile(self, rows: np.ndarray) -> Tensor:
+        """Number these rows within the pile."""
+        return on_device(self.pile.searchsorted(rows))
+
     def two_views(self, rows: np.ndarray, generator: Generator) -> Tensor:
         """Return (2b, ...) inputs, where rows i and b + i show one image."""
         return self.form.views(np.tile(rows, 2), generator)
@@ -156,7 +160,7 @@ class Learner(Trainee):
             losses.shared_ranks(torch.cat([z, -z], 1), self.settings.top_k or TOP_K), self.count
         )
 
-    def pairs_by_cosine(self, z: Tensor, threshold: float) -> Tensor:
+    def pairs_by_cosine(self, z: Tensor, threshold: float | Tensor) -> Tensor:
         """Say which (b, b) pairs are of one class: those whose cosine is above the paper's threshold."""
         z = z.detach()
         if self.settings.published:

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from novum.ml.baselines.learner import Learner
 from novum.ml.batches import sample
 
-LENGTH, PUBLISHED_LENGTH = 512, 2000
+LENGTH, PUBLISHED_LENGTH = 256, 2000
 
 
 class Queue(nn.Module):

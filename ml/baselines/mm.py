@@ -15,7 +15,7 @@ from torch.nn import functional as F
 from novum.ml.baselines.baseline import Baseline
 from novum.ml.baselines.learner import Learner, Task
 from novum.ml.baselines.losses import pairwise_bce
-from novum.ml.baselines.networks import Network
+from novum.ml.baselines.networks import ClusterHead, Network
 from novum.ml.baselines.part import Part
 from novum.ml.batches import sample
 
@@ -54,7 +54,8 @@ class MetaDiscovery(Learner):
         return experts_loss(self.network(self.form.views(rows, generator)), self.labels_of(rows), self.experts)
 
     def discover(self, count: int) -> list[float]:
-        self.count, self.weight = count, nn.Parameter(torch.randn(count, self.width) / self.width)
+        self.count = count
+        self.novel_head: ClusterHead = ClusterHead(self.form.represent(self.network, self.pile), count)
         self.view = self.best_experts()
         meta = self.train_on_pile(self.task_loss, Part(self.task.monitor, "meta", end=0.5), META_SHARE)
         return meta + self.train_on_pile(self.loss, Part(self.task.monitor, "adapt", start=0.5))
@@ -73,17 +74,15 @@ class MetaDiscovery(Learner):
         chosen = sample(view[np.isin(self.labels[view], classes)], 2 * len(rows), generator)
         # A task of one image is its own query.
         support, query = np.array_split(np.resize(chosen, max(len(chosen), 2)), 2)
-        z = self.network(self.form.views(np.concatenate([support, query]), generator)).split(len(support))
+        z = self.network(self.form.views(np.concatenate([support, query]), generator))
+        z, z_query = (z - z.mean(dim=0)).split(len(support))
         y = self.labels_of(query)
-        return meta_loss(self.weight, z[0], self.pairs_by_rank(z[0]), z[1], (y[:, None] == y).float())
+        return meta_loss(self.novel_head.weight, z, self.pairs_by_rank(z), z_query, (y[:, None] == y).float())
 
     def loss(self, rows: np.ndarray, generator: Generator) -> Tensor:
         z = self.network(self.form.views(rows, generator))
-        p = (z @ self.weight.T).softmax(dim=1)
+        p = self.novel_head(z).softmax(dim=1)
         return pairwise_bce(p, p, self.pairs_by_rank(z))
-
-    def clusters(self, z: Tensor) -> Tensor:
-        return (z @ self.weight.T).argmax(dim=1)
 
 
 METHOD = Baseline(MetaDiscovery)

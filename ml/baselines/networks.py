@@ -67,4 +67,19 @@ class Convolutional(nn.Module):
             return self.resnet.maps(images)[-1].float().flatten(2).mT
 
 
+class ClusterHead(nn.Module):
+    """A linear head around the mean of the pile's (n, width) representations.
+
+    With the usual bias, the clusters that lead after a few steps take every image, and the rest never get one back.
+    """
+
+    def __init__(self, pile: Tensor, count: int) -> None:
+        super().__init__()
+        self.origin = pile.mean(dim=0)
+        self.weight = nn.Parameter(torch.randn(count, pile.shape[1]).to(device()) / (2 * pile.shape[1] ** 0.5))
+
+    def forward(self, z: Tensor) -> Tensor:
+        return (z - self.origin) @ self.weight.T
+
+
 type Network = Adapter | Convolutional

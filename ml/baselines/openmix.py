@@ -19,8 +19,7 @@ from novum.ml.batches import on_device
 
 SIMILAR, CONFIDENT = 0.95, 0.9
 PSEUDO_LABELS_WEIGHT, MIX_WEIGHT = 5.0, 1000.0
-# The shares of the training after which known images, and then anchors, are mixed in.
-KNOWN_FROM, ANCHORS_FROM = 0.2, 0.3
+WARM_UP = 0.3  # The share of the training with pairs alone, since early pseudo-labels would set a poor start in stone.
 
 
 def clustering_loss(logits: Tensor, s: Tensor) -> Tensor:
@@ -54,9 +53,9 @@ class OpenMix(Learner):
         pile, known = self.form.views(both, generator).chunk(2)
         z = self.network(pile)
         logits = self.novel_head(z)
-        loss = clustering_loss(logits, self.pairs_by_cosine(z, SIMILAR))
-        if self.done < KNOWN_FROM:
-            return loss
+        s = self.pairs_by_cosine(z, SIMILAR)
+        if self.done < WARM_UP:
+            return pairwise_bce(logits.softmax(dim=1), logits.softmax(dim=1), s)
 
         guessed = F.pad(logits.detach().softmax(dim=1), (self.known_classes, 0))
         confident = guessed.amax(dim=1) >= CONFIDENT
@@ -66,7 +65,7 @@ class OpenMix(Learner):
         z = self.network(mix(torch.cat([known, pile[anchors]]), torch.cat([pile, pile]), shares))
         joint = torch.cat([self.known_head(z), self.novel_head(z)], dim=1)
         with_known, with_anchors = mix_loss(joint, reliable, guessed.repeat(2, 1), shares).view(2, -1).mean(dim=1)
-        return loss + MIX_WEIGHT * (with_known + (self.done >= ANCHORS_FROM) * confident.any() * with_anchors)
+        return clustering_loss(logits, s) + MIX_WEIGHT * (with_known + confident.any() * with_anchors)
 
 
 METHOD = Baseline(OpenMix)

@@ -12,16 +12,16 @@ from novum.ml.training import Recipe
 # On frozen features an epoch is a fixed number of steps, so a run takes as long on a million rows as on fifty.
 STEPS_AN_EPOCH = 20
 ON_FEATURES = Recipe(
-    epochs=20,
+    epochs=15,
     batch_size=128,
     optimizer="adamw",
-    backbone_rate=3e-4,
-    head_rate=1e-2,
+    backbone_rate=5e-4,
+    head_rate=2e-2,
     weight_decay=1e-2,
     schedule="cosine",
     min_area=1,
 )
-FIT_EPOCHS = 10
+FIT_EPOCHS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
