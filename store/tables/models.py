@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, ForeignKey, Index
+from sqlalchemy import JSON, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from novum.store.tables.base import Owned, now, parent
@@ -13,7 +13,7 @@ class Model(Owned):
     """One address for a field app. `job_id` is that of the live `version`, and keeps that job from being deleted."""
 
     __tablename__ = "models"
-    __table_args__ = (Index(None, "project_id", "name", unique=True),)
+    __table_args__ = (UniqueConstraint("project_id", "name"),)
 
     id: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str]
