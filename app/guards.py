@@ -22,11 +22,6 @@ SAFE_HEADERS = {
 }
 
 
-def limit_body(request: Request, size: int) -> None:
-    """Refuse the request's body, while it is read, once it is known to be over this many bytes."""
-    request.state.body_limit = size
-
-
 def guard(app: FastAPI, cors_origins: str) -> None:
     app.add_middleware(KeyBeforeBody)
     app.add_middleware(SafeHeaders)
@@ -67,16 +62,17 @@ class KeyBeforeBody:
         if scope["type"] != "http" or scope["method"] in ("GET", "HEAD"):
             await self.app(scope, receive, send)
             return
-        request, received = Request(scope), 0
+        request, limit, received = Request(scope), None, 0
 
         async def receive_checked() -> Message:
-            nonlocal received
-            if not hasattr(request.state, "caller"):
-                limit_body(request, await _allowance(request))
-            _check_size(request, int(request.headers.get("content-length", 0)))
+            nonlocal limit, received
+            if limit is None and not hasattr(request.state, "caller"):
+                limit = await _allowance(request)
+                _check_size(int(request.headers.get("content-length", 0)), limit)
             message = await receive()
-            received += len(message.get("body", b""))
-            _check_size(request, received)
+            if limit:
+                received += len(message.get("body", b""))
+                _check_size(received, limit)
             return message
 
         await self.app(scope, receive_checked, send)
@@ -92,6 +88,6 @@ async def _allowance(request: Request) -> int:
     return MAX_JSON_BYTES
 
 
-def _check_size(request: Request, size: int) -> None:
-    if size > (limit := getattr(request.state, "body_limit", size)):
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
         raise UploadTooLarge(f"The body is over this route's limit of {limit:,} bytes. Send less at a time.")

@@ -1,21 +1,23 @@
 """What the routes that identify share: the upload, the queue for the warm process, and what a key may see."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated
 
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
-from starlette.datastructures import UploadFile
 
 from novum.app.auth import Caller
+from novum.app.bodies import BINARY, Body, Part, scratch_folder
 from novum.app.dependencies import RETRY_SECONDS, job_of
-from novum.app.guards import limit_body
-from novum.app.problems import InvalidRequest, JobHasNoResult, Unavailable
+from novum.app.exports.people import showing_people
+from novum.app.problems import InvalidRequest, JobHasNoResult, Unavailable, UploadTooLarge
 from novum.app.schemas import Kind
 from novum.store import models
+from novum.store.classes import Row
 from novum.store.jobs import Store
 from novum.store.results import Result
 from novum.store.tables.base import UNFINISHED
@@ -26,8 +28,9 @@ from novum.worker.warm import ProcessLost, WarmProcess
 
 MOST_IMAGES, MOST_BYTES = 64, 10**8
 MOST_WAITING = 64
+HOW_TO_SEND = "Send a multipart form with each photo as a file in `images`: curl -F images=@photo.jpg"
 
-FILES = {"type": "array", "items": {"type": "string", "format": "binary"}, "minItems": 1, "maxItems": MOST_IMAGES}
+FILES = {"type": "array", "items": BINARY, "minItems": 1, "maxItems": MOST_IMAGES}
 FORM = {"type": "object", "properties": {"images": FILES}, "required": ["images"]}
 OPENAPI = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": FORM}}}}
 
@@ -102,30 +105,54 @@ def finished_job(caller: Caller, id: str, store: Store) -> Job:
 async def identify(request: Request, caller: Caller, job: Job, version: ModelVersion | None) -> list[Identification]:
     """Identify the request's images with a frozen version of the job, or else with the job as it is decided now."""
     store, turns = request.app.state.store, await the_turns(request)
-    limit_body(request, MOST_BYTES)
-    async with request.form(max_files=MOST_IMAGES, max_fields=MOST_IMAGES, max_part_size=2**12) as form:
-        images = [part for part in form.getlist("images") if isinstance(part, UploadFile)]
-        if not images or len(images) < len(form.getlist("images")):
-            raise InvalidRequest(
-                "Send multipart/form-data with each photo as a file in the field `images`: curl -F images=@photo.jpg"
-            )
+    async with scratch_folder(store.files.scratch) as folder:
+        files = await _receive(request, folder)
         among = None if "read" in caller.scopes else await run_in_threadpool(models.list_examples, store, job)
         async with turns.take() as process:
-            files = [await image.read() for image in images]
             verdicts = await run_in_threadpool(process.call, "identify", version or job, files, among)
     await run_in_threadpool(_show_similar, verdicts, caller, Result(store, job), request.scope["root_path"])
     return [Identification.model_validate(verdict) for verdict in verdicts]
 
 
-def _show_similar(verdicts: list[dict[str, Any]], caller: Caller, result: Result, root: str) -> None:
-    ids = {image["id"] for verdict in verdicts for image in verdict.get("similar", ())}
-    job, shown = f"{root}/jobs/{result.job.id}", {}
-    for row in result.rows(ids):
-        if "read" in caller.scopes:
-            shown[row["id"]] = {"thumbnail": f"{job}/images/{row['id']}/thumbnail", "path": row["path"]}
-        elif not row["human"]:
-            shown[row["id"]] = {"thumbnail": f"{job}/examples/{row['id']}"}
-    for verdict in verdicts:
-        verdict["similar"] = [
-            image | shown[image["id"]] for image in verdict.get("similar", ()) if image["id"] in shown
-        ]
+async def _receive(request: Request, folder: Path) -> list[Path]:
+    files: list[Path] = []
+
+    def check_size(size: int) -> None:
+        if size > MOST_BYTES:
+            raise UploadTooLarge(f"The images are over the limit of {MOST_BYTES:,} bytes. Send fewer at a time.")
+
+    def add_field(name: str, _: str) -> None:
+        if name == "images":
+            raise InvalidRequest(HOW_TO_SEND)
+
+    def add_file(part: Part) -> None:
+        if part.field != "images":
+            raise InvalidRequest(HOW_TO_SEND)
+        if len(files) == MOST_IMAGES:
+            raise UploadTooLarge(f"There are over {MOST_IMAGES} images. Send fewer at a time.")
+        files.append(part.path)
+
+    if (body := Body(request, folder, check_size)).is_form:
+        await body.read_form(folder, add_field, add_file)
+    if not files:
+        raise InvalidRequest(HOW_TO_SEND)
+    return files
+
+
+def shareable(result: Result, ids: Iterable[str]) -> list[Row]:
+    """Return those of the assignments that have a picture, and whose file shows nobody in any box or copy."""
+    rows = [row for row in result.rows(ids) if row["kind"] != "skipped"]
+    people = showing_people(result.rows_of_files({row["digest"] for row in rows}))
+    return [row for row in rows if row["digest"] not in people]
+
+
+def _show_similar(verdicts: list[Row], caller: Caller, result: Result, root: str) -> None:
+    ids, job = {image["id"] for each in verdicts for image in each.get("similar", ())}, f"{root}/jobs/{result.job.id}"
+    if "read" in caller.scopes:
+        shown = {
+            r["id"]: {"thumbnail": f"{job}/images/{r['id']}/thumbnail", "path": r["path"]} for r in result.rows(ids)
+        }
+    else:
+        shown = {row["id"]: {"thumbnail": f"{job}/examples/{row['id']}"} for row in shareable(result, ids)}
+    for each in verdicts:
+        each["similar"] = [image | shown[image["id"]] for image in each.get("similar", ()) if image["id"] in shown]

@@ -149,6 +149,10 @@ def answer_with_problems(app: FastAPI) -> None:
     for kind in OUTAGES:
         app.add_exception_handler(kind, down)
 
+    @app.exception_handler(exc.NoResultFound)
+    async def gone(_: Request, __: Exception) -> Response:
+        return _problem(HTTPStatus.NOT_FOUND, "It was deleted while this request was under way.")
+
     @app.exception_handler(Exception)
     async def broken(_: Request, __: Exception) -> Response:
         return _problem(HTTPStatus.INTERNAL_SERVER_ERROR, "The server failed, and its log says why. Try again later.")

@@ -1,17 +1,15 @@
 """Identify, named models and example photos, on a running service."""
 
 import io
-from pathlib import Path
 
 import psutil
 import pytest
 from PIL import Image
 from processes import job_process, serving
 from surveys import KNOWN, NOVEL, QUICK_HPDN, as_zip, encoded, picture, survey
+from transport import key_for
 
 from novum.app import identify as limits
-from novum.store.keys import create_key
-from novum.worker.settings import Settings
 
 COLOURS = (*KNOWN, *NOVEL)
 NEW = [picture(colour, 100) for colour in COLOURS]
@@ -21,8 +19,7 @@ FILES = survey(16)
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
     with serving(data_dir=tmp_path_factory.mktemp("identify")) as service:
-        secret = create_key(Settings(data_dir=service.data_dir).store(), "default", "app", ["identify"])[1]
-        service.app_key = {"Authorization": f"Bearer {secret}"}
+        service.app_key = key_for(service, "default", "identify")
         yield service
 
 
@@ -124,7 +121,7 @@ def test_an_unchanged_client_survives_a_rename_a_round_and_a_rollback(service, j
     assert [each["version"] for each in publish(service, "birds", job)["versions"]] == [4, 2, 1]
 
     service.delete("/models/birds").raise_for_status()
-    assert not list(Path(service.data_dir).rglob("model_versions/*"))
+    assert not list(service.data_dir.rglob("model_versions/*"))
     assert ask(service, "/models/birds").status_code == 404
     service.delete(job).raise_for_status()
 
@@ -160,7 +157,7 @@ def test_requests_over_the_limits_or_with_no_file_are_refused(service, job):
         yield from [bytes(limits.MOST_BYTES // 100)] * 100
 
     many = ask(service, job, [b"x"] * (limits.MOST_IMAGES + 1))
-    assert (many.status_code, str(limits.MOST_IMAGES) in many.text) == (422, True)
+    assert (many.status_code, str(limits.MOST_IMAGES) in many.text) == (413, True)
     form = {"Content-Type": "multipart/form-data; boundary=b"}
     assert service.post(f"{job}/identify", content=endless(), headers=form).status_code == 413
     for body in ({"content": NEW[0]}, {"data": {"images": "a"}}, {"files": {"image": NEW[0]}}):

@@ -3,16 +3,18 @@
 import time
 from collections import OrderedDict
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
 from novum.intake.errors import UnreadableFile
 from novum.intake.images import decode
+from novum.store.classes import Row
 from novum.store.results import Result
 from novum.store.tables.jobs import Job
 from novum.store.tables.models import ModelVersion
 from novum.worker.settings import Settings
-from novum.worker.snapshot import Row, Snapshot
+from novum.worker.snapshot import Snapshot
 
 MOST_SNAPSHOTS, MOST_BYTES = 8, 2**30
 DECODING_SECONDS = 10  # Of CPU time for one request. A few kilobytes of PNG can hold seconds of work.
@@ -23,17 +25,17 @@ class Identifier:
         self.store, self.limits = settings.store(), settings.limits
         self.snapshots: OrderedDict[str, Snapshot] = OrderedDict()
 
-    def identify(self, source: Job | ModelVersion, files: list[bytes], among: list[str] | None) -> list[Row]:
+    def identify(self, source: Job | ModelVersion, files: list[Path], among: list[str] | None) -> list[Row]:
         """Return a verdict for each file, in their order."""
         snapshot = self._of_job(source) if isinstance(source, Job) else self._of_version(source)
         deadline = time.process_time() + DECODING_SECONDS
         verdicts: dict[int, Row] = {}
         pixels = {}
-        for index, content in enumerate(files):
+        for index, file in enumerate(files):
             try:
                 if time.process_time() > deadline:
                     raise UnreadableFile("the images before it took too long to decode. Send it again by itself")
-                pixels[index] = decode(content, snapshot.encoder.size, self.limits)
+                pixels[index] = decode(file.read_bytes(), snapshot.encoder.size, self.limits)
             except UnreadableFile as error:
                 verdicts[index] = {"kind": "skipped", "reason": str(error)}
         if pixels:

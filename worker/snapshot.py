@@ -13,14 +13,13 @@ from novum.ml.identify.gallery import Gallery, nearest
 from novum.ml.identify.territory import Territory, sample
 from novum.ml.methods import load_method
 from novum.ml.neighbours import unit
+from novum.store.classes import Row
 from novum.store.features import find_features
 from novum.store.results import Result
 from novum.store.tables.results import Assignment
 
 RUNNERS_UP, SIMILAR, DIGITS = 3, 5, 4
 NO_CLASS = {"kind": "unassigned", "label": None, "name": None, "class_id": None}
-
-type Row = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)

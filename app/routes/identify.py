@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from novum.app.auth import Identifier, IdentifierOrReader, Reviewer
 from novum.app.dependencies import Store, job_of
-from novum.app.identify import OPENAPI, Identifications, finished_job, identify
+from novum.app.identify import OPENAPI, Identifications, finished_job, identify, shareable
 from novum.app.problems import JobHasNoResult, JobNotFound, Problem, documented
 from novum.store import models
 from novum.store.results import Result
@@ -48,16 +48,16 @@ async def identify_with_job(caller: Identifier, id: str, request: Request, store
 def list_examples(caller: IdentifierOrReader, id: str, store: Store) -> PublishedExamples:
     """List the photos that apps may show. One that has since been labelled human is not among them."""
     job = finished_job(caller, id, store)
-    rows = Result(store, job).rows(models.list_examples(store, job))
-    return PublishedExamples(examples=[row["id"] for row in rows if not row["human"]])
+    rows = shareable(Result(store, job), models.list_examples(store, job))
+    return PublishedExamples(examples=[row["id"] for row in rows])
 
 
 @router.get("/examples/{image}", response_class=Response, responses=JPEG | documented(ExampleNotFound, JobHasNoResult))
 def get_example(caller: IdentifierOrReader, id: str, image: Image, store: Store) -> Response:
     """The thumbnail of a published photo, with no EXIF."""
     job = finished_job(caller, id, store)
-    for row in Result(store, job).rows(models.list_examples(store, job, image)):
-        if not row["human"] and (jpeg := find_thumbnail(store, job.project_id, row)):
+    for row in shareable(Result(store, job), models.list_examples(store, job, image)):
+        if jpeg := find_thumbnail(store, job.project_id, row):
             return Response(jpeg, media_type="image/jpeg")
     raise ExampleNotFound(f"No such photo is published. GET /jobs/{id}/examples lists those that are.")
 
@@ -65,14 +65,12 @@ def get_example(caller: IdentifierOrReader, id: str, image: Image, store: Store)
 @router.put("/examples/{image}", status_code=204, responses=documented(ExampleNotFound, NotForSharing))
 def publish_example(caller: Reviewer, id: str, image: Image, store: Store) -> None:
     """Let every key that may identify see this photo's thumbnail, in this job and in its other rounds."""
-    job = finished_job(caller, id, store)
-    if not (rows := Result(store, job).rows([image])):
+    result = Result(store, finished_job(caller, id, store))
+    if not result.rows([image]):
         raise ExampleNotFound(f"The job has no such photo. GET /jobs/{id}/assignments lists their ids.")
-    if rows[0]["human"]:
-        raise NotForSharing("This photo is labelled human, and is never shared. Choose another.")
-    if rows[0]["kind"] == "skipped":
-        raise NotForSharing("This file was skipped, and has no picture. Choose another.")
-    models.add_example(store, job.project_id, rows[0]["collection_id"], image)
+    if not (rows := shareable(result, [image])):
+        raise NotForSharing("This photo is labelled human or was skipped, so it is never shared. Choose another.")
+    models.add_example(store, caller.project_id, rows[0]["collection_id"], image)
 
 
 @router.delete("/examples/{image}", status_code=204)
