@@ -344,9 +344,9 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_models_job_id"),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_models_project_id"),
         sa.PrimaryKeyConstraint("id", name="pk_models"),
+        sa.UniqueConstraint("project_id", "name", name="uq_models_project_id_name"),
     )
     op.create_index("ix_models_job_id", "models", ["job_id"])
-    op.create_index("ix_models_project_id_name", "models", ["project_id", "name"])
     op.create_table(
         "runs",
         sa.Column("project_id", sa.Text(), nullable=False),
