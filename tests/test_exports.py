@@ -76,8 +76,8 @@ def records(content):
 
 
 def sheets(file):
-    workbook = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
-    return [workbook.get_sheet_by_name(name).to_python() for name in workbook.sheet_names]
+    workbook = CalamineWorkbook.from_filelike(file)
+    return [workbook.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in workbook.sheet_names]
 
 
 def test_the_csv_has_the_decisions_and_no_formula(service, job):

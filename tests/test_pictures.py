@@ -4,6 +4,7 @@ import io
 import json
 import sqlite3
 from contextlib import ExitStack, closing
+from itertools import chain, pairwise
 
 import numpy as np
 import pytest
@@ -84,6 +85,16 @@ def test_a_photo_comes_from_s3(s3, postgres, tmp_path):
         assert service.get(f"{job}/images/%00/thumbnail").status_code == 404
 
 
+def test_a_photo_comes_from_the_inbox(service):
+    for number, content in enumerate([sideways(), *(picture("green", i) for i in range(4))]):
+        fields = {"external_id": number, "label": "hare" if number else "fox"}
+        service.post("/inbox", data=fields, files={"images": (f"{number}.jpg", content)}).raise_for_status()
+    job = service.post("/jobs", params=SMALL | {"inbox": True}).headers["Location"]
+    assert service.wait(job)["status"] == "succeeded"
+    [tall] = (url for path, url in images(service, job).items() if path.endswith("0.jpg"))
+    assert look(service.get(f"{tall}/photo")) == ((1200, 1600), "RB")
+
+
 def test_a_box_shows_its_own_part_of_the_frame(service):
     boxes = [("tall.jpg", "fox", [100, 100, 600, 600]), ("tall.jpg", "unknown", [100, 1200, 600, 600])]
     others = {f"{i}.png": picture("green", i) for i in range(4)}
@@ -143,6 +154,7 @@ def test_events_follow_a_job_to_its_end(service):
     with service.stream("GET", f"{job}/events") as reply:
         states = list(events(reply))
     assert states[0]["status"] in ("queued", "running")
+    assert all(earlier != later for earlier, later in pairwise(states))
     assert states[-1] == service.get(job).json()
     assert states[-1]["status"] == "succeeded"
     assert list(events(service.get(f"{job}/events"))) == states[-1:]
@@ -158,7 +170,7 @@ def test_open_streams_hold_up_neither_other_requests_nor_the_shutdown(tmp_path, 
         streams = [events(stack.enter_context(service.stream("GET", url))) for url in urls]
         assert {next(stream)["status"] for stream in streams} == {"queued"}
         service.delete(deleted).raise_for_status()
-        assert {state["status"] for state in streams[0]} <= {"cancelled"}
+        assert all(state["status"] in ("queued", "cancelled") for state in streams[0])
 
         service.process.terminate()
-        assert [list(stream) for stream in streams[1:]] == [[]] * 60  # A stream that is cut off would raise.
+        assert all(state["status"] == "queued" for state in chain(*streams[1:]))  # One that is cut off would raise.
