@@ -81,7 +81,7 @@ class Site:
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     log = tmp_path_factory.mktemp("access") / "log"
-    with log.open("w") as file, serving(data_dir=log.with_name("data"), log=file, log_level="debug") as service:
+    with log.open("w") as file, serving(data_dir=log.with_name("data"), log=file, log_level="info") as service:
         yield Site(service, log)
 
 
