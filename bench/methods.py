@@ -37,16 +37,18 @@ def save_features(name: str, file: Path) -> None:
     np.savez(file, x=np.pad(x.astype(np.float16), ((0, 0), (0, 1))), classes=classes)
 
 
-def one_run(file: Path, trial: Trial, monitor: Monitor) -> list[dict[str, Any]]:
+def one_run(file: Path, trial: Trial, monitor: Monitor, **changes: Any) -> list[dict[str, Any]]:
     with np.load(file) as saved:
         x, classes = saved["x"], saved["classes"]
     count, novel = classes.max() + 1, NOVEL_CLASSES[file.stem]
     truth = np.random.default_rng(trial.seed).permutation(count)[classes]
     filed = misfile(truth, count - novel, count, trial.rho, trial.tau, trial.seed)
-    given, options = given_matrix(filed[:, None], count - novel), Options(novel_classes=novel, **trial.options)
+    given = given_matrix(filed[:, None], count - novel)
+    options = Options(**{"novel_classes": novel} | trial.options | changes)
     method = load_method(options.method)
     found = method.discover(x, given, method.plan(options, images=len(x), side=224), monitor)
-    return [{"set": file.stem, **vars(trial), **against_truth(found.labels, truth, given)}]
+    scores = against_truth(found.labels, truth, given) | {"count_error": abs(found.clusters / novel - 1)}
+    return [{"set": file.stem, **vars(trial), **scores}]
 
 
 def main() -> None:
