@@ -11,11 +11,11 @@ from novum.ml.vectors import unit
 SAMPLE = 3000
 POWER_STEPS = 3
 # In the unit of a map whose islands have a total area of pi.
-STRAIT = 0.03
+STRAIT = 0.05
 GRID = 81
 REACH = 2.6
-# Islands gather in an ellipse that is this much wider than high, as screens are.
-ASPECT = 1.6
+# Islands gather in an ellipse whose width is stretched and whose height is shrunk by this, to suit a screen.
+ASPECT = 1.35
 PULL_TO_MIDDLE = 0.6
 
 

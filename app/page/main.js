@@ -7,7 +7,7 @@ import { Review } from "./lib/review.js";
 import { caller, forget, resume, signIn } from "./lib/session.js";
 import { button } from "./parts/controls.js";
 import { closeDialogs } from "./parts/dialog.js";
-import { countSections, drawSections } from "./parts/sections.js";
+import { drawSections } from "./parts/sections.js";
 import { pressShortcut } from "./parts/shortcuts.js";
 import { complain } from "./parts/toast.js";
 import { applyTheme, drawTop } from "./parts/top.js";
@@ -92,12 +92,8 @@ async function openReview(job, signal) {
   const opened = new Review(job);
   await opened.reload();
   signal.throwIfAborted();
-  opened.onChange(() => {
-    drawFrame();
-    countSections(opened, drawFrame);
-  });
-  opened.addEventListener("refining", drawFrame);
-  countSections(opened, drawFrame);
+  opened.onChange(drawFrame);
+  opened.addEventListener("status", drawFrame);
   opened.followRefinement();
   return opened;
 }

@@ -7,11 +7,17 @@ import { fill, latest } from "./dom.js";
 
 const GOLDEN_ANGLE = 137.5;
 
-/** Fires `change` whenever the result may have changed. A group is a known class or a cluster, in one shape. */
+const signature = () => ({ reviewer: localStorage.getItem("reviewer") || null });
+
+/**
+ * Fires `change` whenever the result may have changed, and `status` for `refining` and `waiting`.
+ * A group is a known class or a cluster, in one shape.
+ */
 export class Review extends EventTarget {
   clusters = [];
   classes = [];
   refining = false;
+  waiting = {};
   /** The decisions of this tab, so that Undo never takes back a colleague's. */
   mine = [];
   #groups = new Map();
@@ -48,6 +54,19 @@ export class Review extends EventTarget {
       }));
       this.#groups = new Map([...this.clusters, ...this.classes].map((each) => [`${each.kind} ${each.label}`, each]));
       this.dispatchEvent(new Event("change"));
+      this.#count();
+    },
+  );
+
+  #count = latest(
+    () =>
+      Promise.all([
+        this.get("corrections", { decided: false, limit: 1 }),
+        this.get("assignments", { kind: "unassigned", limit: 1 }),
+      ]),
+    ([corrections, unassigned]) => {
+      this.waiting = { corrections: corrections.total, unassigned: unassigned.total };
+      this.dispatchEvent(new Event("status"));
     },
   );
 
@@ -63,20 +82,18 @@ export class Review extends EventTarget {
     return element;
   }
 
-  /** `leaving` is called before the views are redrawn, for a decision that takes away what they show. */
-  async decide(action, details, leaving) {
-    const reviewer = localStorage.getItem("reviewer") || undefined;
-    const decision = await send("POST", this.path("decisions"), { action, reviewer, ...details });
+  /** `done` is called as soon as the decision is stored, before the views are redrawn. */
+  async decide(action, details, done) {
+    const decision = await send("POST", this.path("decisions"), { action, ...details, ...signature() });
     this.mine.push(decision);
-    leaving?.(decision);
+    done?.();
     toast(decision.summary, { label: "Undo", run: () => this.undo(decision) });
     await this.reload();
-    return decision;
   }
 
   async undo(decision = this.mine.at(-1)) {
+    await send("POST", this.path("decisions", decision.id, "undo"), signature());
     this.mine = this.mine.filter(({ id }) => id !== decision.id);
-    await send("POST", this.path("decisions", decision.id, "undo"));
     toast(`Undone: ${decision.summary}`);
     await this.reload();
   }
@@ -104,6 +121,6 @@ export class Review extends EventTarget {
 
   #setRefining(refining) {
     this.refining = refining;
-    this.dispatchEvent(new Event("refining"));
+    this.dispatchEvent(new Event("status"));
   }
 }

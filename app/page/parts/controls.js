@@ -105,3 +105,9 @@ export const table = (columns, rows) =>
   );
 
 export const folded = (title, ...content) => h("details", h("summary", title), content);
+
+/** `draw` the first items of a list, and the others behind a fold. */
+export const foldedAfter = (most, items, draw) => [
+  draw(items.slice(0, most)),
+  items.length > most && folded(`${items.length - most} more`, draw(items.slice(most))),
+];

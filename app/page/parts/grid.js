@@ -4,7 +4,6 @@
 import { h } from "../lib/dom.js";
 
 const SPARE_LINES = 2;
-// The most that one decision takes.
 const MOST_SELECTED = 10_000;
 
 /** Fires `select` when the selection changes, and `open` when the active tile is to be enlarged. */

@@ -69,7 +69,8 @@ function fitted(points) {
 function dots(review, island) {
   const [{ kind, label }] = island;
   const d = island.map(({ x, y }) => `M${x.toFixed(1)} ${y.toFixed(1)}h0`).join("");
-  return svg(`path.${kind}`, { d, style: { "--hue": review.group(kind, label)?.hue ?? 0 } });
+  const style = { "--hue": review.group(kind, label)?.hue ?? 0 };
+  return svg(`g.${kind}`, { style }, svg("path.shore", { d }), svg("path", { d }));
 }
 
 /** Name the clusters first, then the larger classes, wherever no name lies yet. */

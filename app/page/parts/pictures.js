@@ -24,9 +24,10 @@ export const groupCard = (review, group, note) =>
   h(
     "a.group-card",
     { href: group.link() },
-    examples(review, group.typical, 3, "mosaic"),
+    examples(review, group.typical, 4, "mosaic"),
     h("b.clipped", group.kind === "novel" && h("i.dot", { style: { "--hue": group.hue } }), group.name),
-    h("small.clipped", count(group.size, "image"), note && ` · ${note}`),
+    h("small.clipped", count(group.size, "image")),
+    note && h("small.clipped", note),
   );
 
 export const filedAs = ({ filed_as, given_label }) =>

@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { count, facts, number } from "../lib/format.js";
-import { figure, folded, notice, table } from "./controls.js";
+import { figure, folded, foldedAfter, notice, table } from "./controls.js";
 
 const SHOWN_CLASSES = 24;
 
@@ -41,9 +41,7 @@ export function particulars(report) {
       ),
     ),
     report.tables.map(aboutTable),
-    chips(classes.slice(0, SHOWN_CLASSES)),
-    classes.length > SHOWN_CLASSES &&
-      folded(`${number(classes.length - SHOWN_CLASSES)} more`, chips(classes.slice(SHOWN_CLASSES))),
+    foldedAfter(SHOWN_CLASSES, classes, chips),
     respelled.length > 0 &&
       folded(`${count(respelled.length, "label")} read another way`, table(["Label", "Read as"], respelled)),
   ];

@@ -1,16 +1,15 @@
 // The list of a job's views and clusters: a sidebar, or a row of tabs on a narrow screen.
 
-import { fill, h, latest } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
 import { icon } from "./icons.js";
 import { portrait } from "./pictures.js";
 
 const sections = document.getElementById("sections");
-const counts = new WeakMap();
 
 export function drawSections(review) {
   if (!review) return fill(sections);
-  const { corrections, unassigned } = counts.get(review) ?? {};
+  const { corrections, unassigned } = review.waiting;
   const entry = (href, symbol, label, size) => {
     const current = location.hash.split("?")[0] === href && "page";
     const total = size > 0 && h("small", number(size));
@@ -41,18 +40,3 @@ export function drawSections(review) {
       ),
   );
 }
-
-/** No view waits for these: they are drawn when they come. */
-export const countSections = latest(
-  async (review, then) => {
-    const [corrections, unassigned] = await Promise.all([
-      review.get("corrections", { decided: false, limit: 1 }),
-      review.get("assignments", { kind: "unassigned", limit: 1 }),
-    ]);
-    return { review, then, totals: { corrections: corrections.total, unassigned: unassigned.total } };
-  },
-  ({ review, then, totals }) => {
-    counts.set(review, totals);
-    then();
-  },
-);

@@ -29,13 +29,13 @@ export async function correctionsView({ review, query, signal }) {
   if (inGrid) return h(".workbench", title, await gallery(review, "corrections", OPEN, signal));
   const cards = {
     load: async () => (await review.get("corrections", { ...OPEN, limit: DECK }, signal)).corrections,
-    describe: (row) => describe(review, row),
+    describe: (row, done) => describe(review, row, done),
     finished: () => empty("No correction is waiting", "Refine to let the method learn from what was decided."),
   };
   return h(".workbench", title, await deck(review, cards, signal));
 }
 
-const describe = (review, row) => ({
+const describe = (review, row, done) => ({
   left: candidate(review, row, {
     role: "Filed under",
     name: filedAs(row),
@@ -49,13 +49,13 @@ const describe = (review, row) => ({
   }),
   caption: facts(row.path, row.site),
   actions: may("review") && [
-    button("Reject", () => review.decide("reject", { images: [row.id] }), { symbol: "close", key: "R" }),
-    button("Accept", () => review.decide("accept", { images: [row.id] }), {
+    button("Reject", () => review.decide("reject", { images: [row.id] }, done), { symbol: "close", key: "R" }),
+    button("Accept", () => review.decide("accept", { images: [row.id] }, done), {
       look: "primary",
       symbol: "check",
       key: "A",
     }),
-    button("Something else…", () => askAndMove(review, [row]), { symbol: "move", key: "M" }),
+    button("Something else…", () => askAndMove(review, [row], done), { symbol: "move", key: "M" }),
   ],
 });
 

@@ -4,16 +4,28 @@ import { h } from "../lib/dom.js";
 import { when } from "../lib/format.js";
 import { may } from "../lib/session.js";
 import { button, empty, heading, table } from "../parts/controls.js";
+import { gallery } from "../parts/gallery.js";
 
 const PAGE = 100;
 
-export async function historyView({ review, query, signal }) {
+export const historyView = (context) => (context.id ? decidedImages(context) : log(context));
+
+const decidedImages = async ({ review, id, signal }) =>
+  h(
+    ".workbench",
+    heading(`Decision ${id}`, "The images that it was about, where they are now."),
+    await gallery(review, "assignments", { decision: id }, signal),
+  );
+
+async function log({ review, query, signal }) {
+  const summary = ({ id, images, summary }) =>
+    images ? h("a", { href: review.link(["history", id]) }, summary) : summary;
   const line = (decision) => [
-    h(decision.undone_at ? "s" : "span", decision.summary),
+    decision.undone_at ? h("s", decision.summary) : summary(decision),
     decision.by,
     when(decision.at),
     decision.undone_at
-      ? h("small", "Undone")
+      ? h("small", `Undone by ${decision.undone_by}`)
       : may("review") && button("Undo", () => review.undo(decision), { symbol: "undo" }),
   ];
   const draw = async () => {

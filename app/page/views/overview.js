@@ -4,14 +4,15 @@ import { link } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { count, facts, jobName, number, when } from "../lib/format.js";
 import { may } from "../lib/session.js";
-import { bar, card, empty, figure, folded, heading, notice, table } from "../parts/controls.js";
+import { bar, card, empty, figure, foldedAfter, heading, notice, table } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { deleteButton } from "../parts/job.js";
 import { map } from "../parts/map.js";
 import { groupCard } from "../parts/pictures.js";
 import { particulars, skippedFiles } from "../parts/reading.js";
 
-const SHOWN_CONFUSIONS = 8;
+const SHOWN_CLUSTERS = 12;
+const SHOWN_CONFUSIONS = 10;
 const SHOWN_SKIPPED = 100;
 
 export async function overviewView({ review, signal }) {
@@ -20,12 +21,15 @@ export async function overviewView({ review, signal }) {
     review.get("report", {}, signal),
     review.get("assignments", { kind: "skipped", limit: SHOWN_SKIPPED }, signal),
   ]);
+  const atlas = h(".atlas");
+  // The map takes longest, so the rest does not wait for it.
+  review.keep(atlas, async () => map(review, (await review.get("map", {}, signal)).points), signal);
   const draw = async () => {
-    const [metrics, { points }] = await Promise.all([review.get("metrics", {}, signal), review.get("map", {}, signal)]);
+    const metrics = await review.get("metrics", {}, signal);
     return [
       headlines(review, metrics),
-      h(".split", card("Map of the collection", map(review, points)), confusions(review, metrics)),
       clusters(review),
+      h(".split", card("Map of the collection", atlas), confusions(review, metrics)),
     ];
   };
   const earlier = job.parent_id && h("a", { href: link(["jobs", job.parent_id]) }, "Earlier round");
@@ -43,14 +47,11 @@ export async function overviewView({ review, signal }) {
 function headlines(review, metrics) {
   const { low, high } = metrics.count ?? {};
   const found = review.clusters.length;
+  const unnamed = review.clusters.filter(({ named }) => !named);
   return h(
     ".figures.raised",
     figure(number(found), facts(found === 1 ? "new class" : "new classes", low < high && `likely ${low} to ${high}`)),
-    figure(
-      number(review.clusters.filter((cluster) => cluster.named).length),
-      "of them named",
-      review.clusters.find((cluster) => !cluster.named)?.link(),
-    ),
+    figure(number(unnamed.length), "still to name", unnamed[0]?.link()),
     figure(number(metrics.corrections), "labels that seem wrong", review.link(["corrections"])),
     figure(number(metrics.files.unassigned ?? 0), "images that fit nothing", review.link(["unassigned"])),
   );
@@ -62,14 +63,12 @@ function clusters(review) {
     return empty("No new class", "A class with only a photo or two forms no cluster.", unusual);
   }
   const like = ({ nearest_known: [nearest] }) => nearest && `like ${nearest.label}`;
-  return h(
-    "section.stack",
-    h("h2", "New classes"),
+  const cards = (some) =>
     h(
       ".cards",
-      review.clusters.map((each) => groupCard(review, each, like(each))),
-    ),
-  );
+      some.map((cluster) => groupCard(review, cluster, like(cluster))),
+    );
+  return h("section.stack", h("h2", "New classes"), foldedAfter(SHOWN_CLUSTERS, review.clusters, cards));
 }
 
 function confusions(review, { confusions: found }) {
@@ -80,10 +79,5 @@ function confusions(review, { confusions: found }) {
     h("span.amount", bar(images / found[0].images), number(images)),
   ];
   const list = (entries) => table(["Really", "Filed under", "Images"], entries.map(line));
-  const rest = found.slice(SHOWN_CONFUSIONS);
-  return card(
-    "Collectors’ confusions",
-    list(found.slice(0, SHOWN_CONFUSIONS)),
-    rest.length > 0 && folded(`${rest.length} more`, list(rest)),
-  );
+  return card("Collectors’ confusions", foldedAfter(SHOWN_CONFUSIONS, found, list));
 }

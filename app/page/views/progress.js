@@ -7,13 +7,12 @@ import { duration, facts, jobName, percent, when } from "../lib/format.js";
 import { heading, notice } from "../parts/controls.js";
 import { cancelButton, deleteButton } from "../parts/job.js";
 
-const STAGES = {
-  read: "Read the files",
-  pretrain: "Look at each photo",
-  fit: "Weigh the labels",
-  extract: "Set the unknown apart",
-  cluster: "Group what is new",
-  report: "Sum up",
+// Methods differ in the order of the stages within a step.
+const STEPS = {
+  "Read the files": ["read"],
+  "Look at each photo": ["prepare", "pretrain"],
+  "Weigh the labels, and group what is new": ["fit", "extract", "cluster"],
+  "Sum up": ["report"],
 };
 const RECONNECT_SECONDS = 3;
 
@@ -25,7 +24,9 @@ export function progressView(job, signal) {
   );
   if (!underWay(job)) {
     const reason = job.error ? notice(job.error, "failed") : notice("This job was cancelled.");
-    return h(".page.narrow", top, reason, warnings(job), h("a", { href: "#/new" }, "Start another job"));
+    const start = sessionStorage.getItem(`start of ${job.id}`);
+    const onward = h("a", { href: start ?? "#/new" }, start ? "Start again with other options" : "Start another job");
+    return h(".page.narrow", top, reason, warnings(job), onward);
   }
   const state = h(".stack", progress(job));
   follow(job, (now) => (underWay(now) ? fill(state, progress(now)) : again()), signal);
@@ -43,8 +44,8 @@ function follow(job, show, signal) {
 const warnings = (job) => job.warnings.map((warning) => notice(warning));
 
 function progress(job) {
-  const reached = Object.keys(STAGES).indexOf(job.stage);
-  const stage = (name, i) => h(i < reached ? "li.done" : "li", { "aria-current": i === reached && "step" }, name);
+  const reached = Object.values(STEPS).findIndex((stages) => stages.includes(job.stage));
+  const step = (name, i) => h(i < reached ? "li.done" : "li", { "aria-current": i === reached && "step" }, name);
   const left = job.seconds_left === null ? "Estimating the time left…" : `About ${duration(job.seconds_left)} left`;
   const waiting = job.waiting_for ?? (job.status === "queued" && "Waiting for a worker");
   return [
@@ -52,7 +53,7 @@ function progress(job) {
       ".card.progress",
       h(".toolbar", h("b", percent(job.progress)), h("span.quiet", waiting || left)),
       h("progress", { value: job.progress, "aria-label": "Progress" }),
-      h("ol.stages", Object.values(STAGES).map(stage)),
+      h("ol.stages", Object.keys(STEPS).map(step)),
     ),
     warnings(job),
   ];

@@ -23,7 +23,7 @@ export function uploadView({ query, signal }) {
   };
   const send = async (file) => {
     try {
-      go(onward({ upload: await sendAndShow(file, stage, signal), name: file.name }));
+      go(onward({ upload: await sendAndShow(file, stage, signal) }));
     } catch (error) {
       if (!signal.aborted) choose(error.name === "AbortError" ? null : error.message);
     }
