@@ -13,7 +13,7 @@ from PIL import Image
 from rich.progress import Progress
 from sklearn.datasets import load_digits
 
-from novum.app.auth import api_key
+from novum.app.auth import api_key, sign_in_link
 from novum.app.commands.simulate import simulate
 from novum.app.server import listen, server, where_the_key_is
 from novum.app.terminal import print_result
@@ -35,12 +35,13 @@ def run(given: Namespace, settings: Settings) -> None:
         with httpx2.Client(base_url=url, headers=headers, timeout=60, trust_env=False) as client:
             job = _submit(client, settings)
             print_result(_wait(client, job), client.get(f"{job}/metrics").json())
-        if sys.stdout.isatty():
-            print(f"\nSee it at {url}/docs: press Authorize, then try GET {job}/clusters. Ctrl-C stops the service.")
+        if sys.stdout.isatty():  # Anything else may be a log, which must not get the link's token.
+            print(f"\nSee it at {sign_in_link(settings, url, job)}")
+            print(f"That link signs you in, once. The API is described at {url}/docs. Ctrl-C stops the service.")
             print(where_the_key_is(settings))
             thread.join()
         else:
-            print(f"\nTo see it, run `novum serve` and GET http://127.0.0.1:8000{job}/clusters")
+            print(f"\nTo see it, run `novum serve` and open http://127.0.0.1:8000/#{job}")
             print(where_the_key_is(settings))
     finally:
         service.should_exit = True
@@ -56,7 +57,8 @@ def _submit(client: httpx2.Client, settings: Settings) -> str:
             Image.fromarray(np.uint8(255 - pixels * 255 / 16)).save(clean / str(digit) / f"{index}.png")
         print("Handwritten digits (Alpaydin and Kaynak, UCI), filed by simulated collectors:")
         print(simulate(clean, archive, settings, novel=NOVEL, rho=RHO, tau=TAU, seed=0), flush=True)
-        return client.post("/jobs", content=archive.read_bytes()).raise_for_status().headers["Location"]
+        reply = client.post("/jobs", params={"name": "Handwritten digits"}, content=archive.read_bytes())
+        return reply.raise_for_status().headers["Location"]
 
 
 def _wait(client: httpx2.Client, job: str) -> list[dict]:
