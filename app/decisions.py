@@ -1,6 +1,7 @@
 """Decisions as reviewers send them and read them back."""
 
 import re
+from abc import abstractmethod
 from datetime import datetime
 from typing import Annotated, Literal, Self
 from unicodedata import normalize
@@ -12,6 +13,7 @@ from novum.app.schemas import Assignment, Page, Schema
 from novum.intake.labels import is_human, label_key
 from novum.store import actions, refinements
 from novum.store.review import Review
+from novum.store.tables import review as tables
 
 MOST_IMAGES = 100_000
 MOST_CLUSTERS = 1000
@@ -39,13 +41,26 @@ Leaves = Annotated[list[Annotated[int, Field(ge=0, lt=2**31)]], Field(min_length
 class Signed(BaseModel, extra="forbid"):
     reviewer: Name | None = Field(None, description="Who decides, where several share a key.")
 
+
+class Deciding(Signed):
+    action: str
+
+    @abstractmethod
+    def draft(self, review: Review) -> actions.Draft: ...
+
+    def record(self, review: Review, key_name: str) -> tables.Decision:
+        decision, marks = self.draft(review)
+        decision.action, decision.by, decision.key_name = self.action, self.reviewer or key_name, key_name
+        review.record(decision, marks)
+        return decision
+
     def _needs_either(self, first: str, second: str) -> Self:
         if (getattr(self, first) is None) == (getattr(self, second) is None):
             raise ValueError(f"give either {first} or {second}")
         return self
 
 
-class NameCluster(Signed):
+class NameCluster(Deciding):
     action: Literal["name"]
     cluster: Label
     name: Annotated[Name, AfterValidator(_not_reserved)]
@@ -55,7 +70,7 @@ class NameCluster(Signed):
         return actions.name(review, self.cluster, naming)
 
 
-class MergeClusters(Signed):
+class MergeClusters(Deciding):
     action: Literal["merge"]
     clusters: list[Label] = Field(min_length=1, max_length=MOST_CLUSTERS)
     into: Label = Field(description="The cluster that keeps its id. It takes another's name if it has none.")
@@ -64,7 +79,7 @@ class MergeClusters(Signed):
         return actions.merge(review, self.clusters, self.into)
 
 
-class SplitCluster(Signed):
+class SplitCluster(Deciding):
     action: Literal["split"]
     cluster: Label
     images: Images | None = None
@@ -78,7 +93,7 @@ class SplitCluster(Signed):
         return actions.split(review, self.cluster, self.images, self.leaves)
 
 
-class DismissCluster(Signed):
+class DismissCluster(Deciding):
     action: Literal["dismiss"]
     cluster: Label
 
@@ -86,7 +101,7 @@ class DismissCluster(Signed):
         return actions.dismiss(review, self.cluster)
 
 
-class FoldCluster(Signed):
+class FoldCluster(Deciding):
     action: Literal["fold"]
     cluster: Label
     into: Label = Field(description="A known class.")
@@ -95,7 +110,7 @@ class FoldCluster(Signed):
         return actions.fold(review, self.cluster, self.into)
 
 
-class MoveImages(Signed):
+class MoveImages(Deciding):
     action: Literal["move"]
     images: Images
     kind: Literal["known", "novel", "unassigned"]
@@ -111,7 +126,7 @@ class MoveImages(Signed):
         return actions.move(review, self.images, self.kind, self.label)
 
 
-class ConfirmImages(Signed):
+class ConfirmImages(Deciding):
     action: Literal["confirm"]
     images: Images
 
@@ -119,7 +134,7 @@ class ConfirmImages(Signed):
         return actions.confirm(review, self.images)
 
 
-class JudgeCorrections(Signed):
+class JudgeCorrections(Deciding):
     action: Literal["accept", "reject"]
     images: Images | None = None
     min_confidence: float | None = Field(None, ge=0, le=1, description="All undecided corrections from here up.")

@@ -77,7 +77,7 @@ class Result:
         metrics, revision = self._of_run(Run.metrics, Run.revision)
         if revision:
             kinds = dict(self._all(select(Assignment.kind, func.count()).group_by(Assignment.kind)))
-            files = kinds | {"system": metrics["files"].get("system", 0)}
+            files = kinds | {"system": metrics["files"]["system"]}
             metrics |= verdicts.counts(self._classes(), files, self.count([], Assignment.correction_rank))
         return dict(sorted(metrics.items()))
 

@@ -75,33 +75,35 @@ class Outcome:
 
 def save_run(store: Store, lease: Lease, job: Job, outcome: Outcome, warnings: list[str]) -> None:
     """Store a result and end its job, all or nothing."""
+    run = begin_run(store.files, job, outcome)
     with fenced(store, lease) as session:
-        write_run(session, store.files, job, outcome)
+        write_run(session, store.files, job, run, outcome)
         end_job(session, job.id, "succeeded", stage=None, progress=1.0, warnings=warnings)
 
 
-def write_run(session: Session, files: Files, job: Job, outcome: Outcome) -> None:
-    """The files of the run before stay, for the requests that are reading them. Older ones go."""
-    owner = {"project_id": job.project_id, "job_id": job.id}
-    last = session.execute(delete(Run).filter_by(job_id=job.id).returning(Run.id, Run.number)).first()
-    folder, id = f"{job_folder(job.project_id, job.id)}/runs", new_id()
-    if last:
-        files.delete(*(key for key in files.keys(folder) if not key.startswith(f"{folder}/{last.id}/")))
-    run = Run(
-        **owner,
-        id=id,
-        number=last.number + 1 if last else 1,
-        predictor_key=f"{folder}/{id}/predictor.safetensors",
-        embedding_key=f"{folder}/{id}/embedding.safetensors",
-        **{name: getattr(outcome, name) for name in ("encoder", "other_columns", "metrics", "questions", "tree")},
-        duplicates=outcome.duplicates,
-    )
+def begin_run(files: Files, job: Job, outcome: Outcome) -> Run:
+    """Store a run's arrays, which no decision changes, before any lock is taken."""
+    run = Run(project_id=job.project_id, job_id=job.id, id=new_id())
+    run.predictor_key = f"{_folder(job)}/{run.id}/predictor.safetensors"
+    run.embedding_key = f"{_folder(job)}/{run.id}/embedding.safetensors"
     files.put(run.predictor_key, _packed(outcome.predictor))
     files.put(run.embedding_key, _packed({"embedding": outcome.embedding, "positions": outcome.positions}))
+    return run
+
+
+def write_run(session: Session, files: Files, job: Job, run: Run, outcome: Outcome) -> None:
+    """The files of the run before stay, for the requests that are reading them. Older ones go."""
+    last = session.execute(delete(Run).filter_by(job_id=job.id).returning(Run.id, Run.number)).first()
+    if last:
+        files.delete(*(key for key in files.keys(_folder(job)) if key.split("/")[-2] not in (last.id, run.id)))
+    run.number = last.number + 1 if last else 1
+    for name in ("encoder", "other_columns", "metrics", "questions", "tree", "duplicates"):
+        setattr(run, name, getattr(outcome, name))
     for row in outcome.classes.values():
         row.project_id, row.job_id = job.project_id, job.id
     session.add_all([run, *outcome.classes.values()])
     session.execute(delete(Assignment).filter_by(job_id=job.id))
+    owner = {"project_id": job.project_id, "job_id": job.id}
     rows = (row | owner | {"collection_id": row["collection_id"] or job.collection_id} for row in outcome.rows)
     insert_rows(session, Assignment, rows)
 
@@ -113,7 +115,7 @@ def insert_rows(session: Session, model: type[Owned], rows: Iterable[Mapping[str
 
 def read_rows(session: Session, job_id: str) -> list[Row]:
     query = select(Assignment.__table__).filter_by(job_id=job_id).order_by(Assignment.position)
-    return [row._asdict() for row in session.execute(query)]
+    return [row._asdict() for row in session.execute(query.execution_options(yield_per=BATCH))]
 
 
 @lru_cache(maxsize=2)
@@ -121,6 +123,10 @@ def load_embedding(files: Files, key: str) -> Embedding:
     """A stored file never changes, and a review asks for this one with every decision."""
     arrays = safetensors.numpy.load(files.get(key))
     return Embedding(arrays["embedding"], arrays["positions"])
+
+
+def _folder(job: Job) -> str:
+    return f"{job_folder(job.project_id, job.id)}/runs"
 
 
 def _packed(arrays: Mapping[str, np.ndarray]) -> bytes:

@@ -6,6 +6,9 @@ import pytest
 import servers
 from hypothesis import settings as hypothesis_settings
 
+from novum.store.database import migrate
+from novum.worker.settings import Settings
+
 hypothesis_settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 hypothesis_settings.load_profile("quick")
 
@@ -59,3 +62,17 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the sample files in ../shared are absent")
     return folder
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def settings(request, tmp_path):
+    url = request.getfixturevalue("postgres") if request.param == "postgres" else None
+    return Settings(data_dir=tmp_path, database_url=url)
+
+
+@pytest.fixture
+def store(settings):
+    store = settings.store()
+    migrate(store.sessions.kw["bind"])
+    yield store
+    store.sessions.kw["bind"].dispose()

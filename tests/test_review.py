@@ -205,12 +205,12 @@ def test_a_refinement_keeps_decisions_ids_and_names_and_reads_no_photo(service, 
     archive.unlink()
     job.decide("name", cluster="novel-2", name="Yellow")
     # Makes yellow the larger, so that a numbering by size would swap the two.
-    moved = job.decide("move", images=job.ids(*(f"novel/blue-{i}.png" for i in range(3))), kind="known", label="green")
+    moved = job.decide("move", images=job.ids("novel/blue-0.png", "novel/blue-1.png"), kind="unassigned")
     state = service.get(job.url).json()
     for _ in range(3):
         assert job.refine()["status"] == "succeeded"
     assert service.get(job.url).json() == state
-    assert (job.labels("blue"), job.labels("yellow")) == ({"novel-1": 27, "green": 3}, {"novel-2": 30})
+    assert (job.labels("blue"), job.labels("yellow")) == ({"novel-1": 28, None: 2}, {"novel-2": 30})
     assert job.clusters()["novel-2"]["name"] == "Yellow"
     assert len(list(service.data_dir.glob(f"files/*/jobs/{job.id}/runs/*/embedding.safetensors"))) == 2
     job.undo(moved)

@@ -7,40 +7,19 @@ import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from drawn import LONG, SPENT, new_job
 from processes import NOVUM
 from surveys import as_folder
 
 from novum.store import leases, shards
 from novum.store.classes import Classes
 from novum.store.database import migrate
-from novum.store.jobs import cancel_job, create_job, delete_job, end_job, find_job
+from novum.store.jobs import cancel_job, delete_job, end_job, find_job
 from novum.store.results import Result
 from novum.store.runs import Outcome, save_run
-from novum.store.tables.base import DEFAULT_PROJECT, Base
+from novum.store.tables.base import DEFAULT_PROJECT, Base, Project
 from novum.store.tables.results import Task
 from novum.worker.settings import Settings
-
-LONG, SPENT = 600, -1
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def settings(request, tmp_path):
-    url = request.getfixturevalue("postgres") if request.param == "postgres" else None
-    return Settings(data_dir=tmp_path, database_url=url)
-
-
-@pytest.fixture
-def store(settings):
-    store = settings.store()
-    migrate(store.sessions.kw["bind"])
-    yield store
-    store.sessions.kw["bind"].dispose()
-
-
-def new_job(store):
-    archive = store.files.scratch / "archive"
-    archive.write_bytes(b"photos")
-    return create_job(store, DEFAULT_PROJECT, {"archive": archive}, {})
 
 
 def state(store, job):
@@ -74,6 +53,30 @@ def test_workers_that_race_never_share_a_task(store):
         claims = [lease for lease in workers.map(lambda _: leases.claim(store, LONG), range(30)) if lease]
     assert sorted(lease.job_id for lease in claims) == [job.id for job in jobs]
     assert not leases.has_work(store)
+
+
+def test_one_projects_backlog_does_not_starve_anothers_job(store):
+    with store.sessions.begin() as session:
+        session.add(Project(id="small"))
+    backlog = [new_job(store) for _ in range(3)]
+    shards.split(store, leases.claim(store, LONG), 3 * leases.SHARDS_PER_TURN)
+    small = [new_job(store, "small") for _ in range(2)]
+    served = []
+    while lease := leases.claim(store, LONG):
+        served.append(lease.job_id)
+        leases.fail(store, lease, "over") if lease.shard is None else shards.finish(store, lease, 0.9)
+    turn = [backlog[0].id] * leases.SHARDS_PER_TURN
+    assert served == [small[0].id, *turn, small[1].id, *turn, *turn, *(job.id for job in backlog)]
+
+
+def test_a_free_worker_goes_to_the_project_with_the_fewest(store):
+    with store.sessions.begin() as session:
+        session.add(Project(id="small"))
+    for project in (DEFAULT_PROJECT, "small") * 2:
+        new_job(store, project)
+    assert leases.claim(store, LONG).project_id == DEFAULT_PROJECT
+    leases.fail(store, leases.claim(store, LONG), "over at once")
+    assert leases.claim(store, LONG).project_id == "small"
 
 
 def test_a_lease_runs_out_on_the_database_clock(store):

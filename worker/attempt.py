@@ -19,7 +19,7 @@ from novum.worker.briefing import State
 from novum.worker.encoding import encoded_rows
 from novum.worker.features import JobFeatures
 from novum.worker.originals import keep_unpacked
-from novum.worker.refine import refine
+from novum.worker.refine import Refinement
 from novum.worker.rounds import read_as_round
 from novum.worker.settings import Settings, choices
 from novum.worker.sources import open_sources
@@ -32,7 +32,7 @@ class Attempts:
     """Leaves a job's collection open between its shards, since opening may mean fetching and unpacking it."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.store = settings, settings.store()
+        self.settings, self.store = settings, settings.store(for_worker=True)
         self.stack = ExitStack()
         self.open: tuple[str, Collection] | None = None
 
@@ -42,7 +42,7 @@ class Attempts:
             raise leases.LeaseLost
         try:
             if job.status == "succeeded":
-                refine(self.store, lease, job)
+                Refinement(self.store, lease, job).save()
             elif lease.shard is None:
                 self._run_job(lease, job)
             else:

@@ -9,36 +9,47 @@ from novum.ml.options import Options
 from novum.store import refinements
 from novum.store.jobs import Store
 from novum.store.leases import Lease, fenced
-from novum.store.runs import write_run
+from novum.store.runs import Outcome, begin_run, write_run
 from novum.store.tables.jobs import Job
 from novum.store.tables.results import Run
 from novum.worker import pipeline
-from novum.worker.briefing import State, brief
+from novum.worker.briefing import Briefing, State, brief
 from novum.worker.features import StoredFeatures
 from novum.worker.outcome import describe
 from novum.worker.progress import Tracker
 
 
-def refine(store: Store, lease: Lease, job: Job) -> None:
-    with fenced(store, lease) as session:
-        run, state = session.scalars(select(Run).filter_by(job_id=job.id)).one(), State.load(session, job.id)
-    options, plan, tracker = Options(**job.options), job.plan or {}, Tracker()
-    if options.novel_classes:
-        # Merging, splitting and dismissing have corrected the count that was given.
-        count = len(state.classes.clusters()) or None
-        options, plan = replace(options, novel_classes=count), plan | {"novel_classes": count}
-    tracker.effort = load_method(options.method).effort(plan)
-    briefing = brief(state)
-    x = pipeline.stored_features(briefing.rows, StoredFeatures(store.sessions, job.project_id), str(run.encoder))
-    discovery = pipeline.discover(x, briefing, options, plan, tracker)
+class Refinement:
+    """Runs the method with no lock held, so that reviewers carry on meanwhile."""
 
-    with fenced(store, lease) as session:
-        if session.scalar(select(Run.revision).filter_by(id=run.id)) != run.revision:
-            # The method has not seen the decisions that came meanwhile, and must not overrule them.
-            state = State.load(session, job.id)
-            briefing = replace(briefing, held=briefing.held | brief(state).held)
-        system_files = run.metrics["files"].get("system", 0)
-        outcome = describe(state, briefing, discovery, tracker, encoder=run.encoder, system_files=system_files)
-        outcome.metrics["seconds_by_stage"] = tracker.seconds_by_stage()
-        write_run(session, store.files, job, outcome)
-        refinements.finish(session, lease)
+    def __init__(self, store: Store, lease: Lease, job: Job) -> None:
+        self.store, self.lease, self.job, self.tracker = store, lease, job, Tracker()
+        with fenced(store, lease) as session:
+            self.last = session.scalars(select(Run).filter_by(job_id=job.id)).one()
+            self.state = State.load(session, job.id)
+        options, plan = Options(**job.options), job.plan or {}
+        if options.novel_classes:
+            # Merging, splitting and dismissing have corrected the count that was given.
+            count = len(self.state.classes.clusters()) or None
+            options, plan = replace(options, novel_classes=count), plan | {"novel_classes": count}
+        self.tracker.effort, self.briefing = load_method(options.method).effort(plan), brief(self.state)
+        features = StoredFeatures(store.sessions, job.project_id)
+        x = pipeline.stored_features(self.briefing.rows, features, str(self.last.encoder))
+        self.discovery = pipeline.discover(x, self.briefing, options, plan, self.tracker)
+
+    def save(self) -> None:
+        outcome = self._outcome(self.state, self.briefing)
+        run = begin_run(self.store.files, self.job, outcome)
+        with fenced(self.store, self.lease) as session:
+            if session.scalar(select(Run.revision).filter_by(id=self.last.id)) != self.last.revision:
+                # The method has not seen the decisions that came meanwhile, and must not overrule them.
+                state = State.load(session, self.job.id)
+                outcome = self._outcome(state, replace(self.briefing, held=self.briefing.held | brief(state).held))
+            write_run(session, self.store.files, self.job, run, outcome)
+            refinements.finish(session, self.lease)
+
+    def _outcome(self, state: State, briefing: Briefing) -> Outcome:
+        encoder, system_files = self.last.encoder, self.last.metrics["files"]["system"]
+        outcome = describe(state, briefing, self.discovery, self.tracker, encoder=encoder, system_files=system_files)
+        outcome.metrics["seconds_by_stage"] = self.tracker.seconds_by_stage()
+        return outcome

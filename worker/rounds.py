@@ -10,8 +10,8 @@ from novum.worker.progress import Tracker
 
 
 def read_as_round(collection: Collection, classes: Classes) -> None:
-    """Read labels in the light of the known classes, which also tell class folders from those of days or cameras."""
-    known = {row.key: row.label for row in classes.known()}
+    """Read labels in the light of the parent's names, which also tell class folders from those of days or cameras."""
+    known = {row.key: row.name for row in classes.in_use() if row.name}
     labels = {label for photo in collection.photos for label in photo.classes}
     parts = name_classes([*labels, *known.values()])
     meaning = {
@@ -33,16 +33,18 @@ def read_as_round(collection: Collection, classes: Classes) -> None:
 
 def join(state: State, rows: Sequence[Row], tracker: Tracker) -> None:
     """Add new rows and their known classes. A photo that an earlier round has keeps the row that it has there."""
-    ids = {row["id"] for row in state.rows}
+    earlier = {row["id"]: row for row in state.rows}
     paths = {row["content_key"]: row["path"] for row in state.rows if not row["reason"]}
     if again := sum(not row["reason"] and row["content_key"] in paths for row in rows):
         tracker.warn(f"Images that an earlier round has already, and that keep their labels from there: {again:,}.")
     for row in rows:
-        if row["id"] not in ids:
-            if not row["reason"] and row["content_key"] in paths:
-                row["reason"] = f"sent again: an earlier round has it as {paths[row['content_key']]}"
-            row["position"] = len(state.rows)
-            state.rows.append(row)
+        if same := earlier.get(row["id"]):
+            same["human"] |= row["human"]
+            continue
+        if not row["reason"] and row["content_key"] in paths:
+            row["reason"] = f"sent again: an earlier round has it as {paths[row['content_key']]}"
+        row["position"] = len(state.rows)
+        state.rows.append(row)
     labels = {label for row in state.rows if not row["reason"] for label in row["classes"]}
     for label in sorted(labels - {row.label for row in state.classes.known()}):
         state.classes.add_known(label, label_key(label), human=is_human(label))

@@ -61,10 +61,7 @@ def _reviewing(store: Store, result: results.Result) -> Iterator[review.Review]:
 def decide(caller: Reviewer, result: Changing, store: Store, action: Action) -> Decision:
     """Record a decision. Every route shows it at once, and the method's own answer stays as it is."""
     with _reviewing(store, result) as current:
-        decision, marks = action.draft(current)
-        decision.action, decision.by, decision.key_name = action.action, action.reviewer or caller.name, caller.name
-        current.record(decision, marks)
-    return Decision.model_validate(decision)
+        return Decision.model_validate(action.record(current, caller.name))
 
 
 @router.get("/decisions", responses=RESULT_RESPONSES)
