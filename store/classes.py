@@ -83,19 +83,26 @@ class Classes(dict[str, Class]):
         now = self.get(row["class_id"])
         return row["human"] or bool(now and now.human and (row["decided"] or now.kind == "novel" or now.discovered))
 
-    def shown(self, row: Mapping[str, Any]) -> Row:
-        """Put names to the class ids of a stored row. Its true label is for the metrics alone."""
-        now, own = self.get(row["class_id"]), self.get(row["method_class"])
-        second = self.fate(row["runner_up_class"])
-        second = None if second is now else second
-        return {
-            **row,
-            "truth": None,
-            "name": (now and now.name) or row["label"],
-            "human": self.is_private(row),
-            "method_kind": own.kind if own else "skipped" if row["kind"] == "skipped" else "unassigned",
-            "method_label": own and own.label,
-            "runner_up_kind": second and second.kind,
-            "runner_up": second and second.label,
-            "runner_up_confidence": second and row["runner_up_chance"],
-        }
+    def shown(self, rows: Iterable[Row]) -> list[Row]:
+        """Put names to the class ids of stored rows. Their true labels are for the metrics alone."""
+        own = {id: (row.kind, row.label) for id, row in self.items()}
+        fates = {id: (fate.kind, fate.label) for id in self if (fate := self.fate(id))}
+        names = {id: row.name for id, row in self.items()}
+        human = {id for id, row in self.items() if row.human}
+
+        def show(row: Row) -> Row:
+            method = own.get(row["method_class"]) or ("skipped" if row["reason"] else "unassigned", None)
+            second = fates.get(row["runner_up_class"])
+            second = None if second == (row["kind"], row["label"]) else second
+            return row | {
+                "truth": None,
+                "name": names.get(row["class_id"]) or row["label"],
+                "human": self.is_private(row) if row["class_id"] in human else row["human"],
+                "method_kind": method[0],
+                "method_label": method[1],
+                "runner_up_kind": second and second[0],
+                "runner_up": second and second[1],
+                "runner_up_confidence": second and row["runner_up_chance"],
+            }
+
+        return list(map(show, rows))

@@ -12,7 +12,7 @@ from novum.store import verdicts
 from novum.store.classes import Classes, Row
 from novum.store.jobs import Store
 from novum.store.leases import Lease, fenced
-from novum.store.runs import BATCH, load_embedding
+from novum.store.runs import ASSIGNMENTS, BATCH, as_rows, load_embedding
 from novum.store.tables.jobs import Collection, Job
 from novum.store.tables.results import Assignment, Class, Run
 
@@ -91,7 +91,7 @@ class Result:
 
     def assignments(self, where: Conditions, order: InstrumentedAttribute, after: int, limit: int) -> list[Row]:
         """Return the page that follows the row whose value of `order` is `after`."""
-        return self._shown(select(Assignment.__table__).where(order > after, *where).order_by(order).limit(limit))
+        return self._shown(select(ASSIGNMENTS).where(order > after, *where).order_by(order).limit(limit))
 
     def count(self, where: Conditions, order: InstrumentedAttribute) -> int:
         present = [order >= 0] if order.nullable else []
@@ -128,7 +128,9 @@ class Result:
 
     def _having(self, column: InstrumentedAttribute, keys: Iterable[Any]) -> Iterator[Row]:
         for some in batched(keys, BATCH, strict=False):
-            yield from self._shown(select(Assignment.__table__).where(column.in_(some)))
+            yield from self._shown(select(ASSIGNMENTS).where(column.in_(some)))
 
     def _shown(self, query: Select) -> list[Row]:
-        return [self._names.shown(row._asdict()) for row in self._all(query)]
+        with self.sessions() as session:
+            rows = as_rows(session, query.where(Assignment.job_id == self.job.id))
+        return self._names.shown(rows)

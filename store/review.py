@@ -15,14 +15,13 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from novum.store.classes import ON_CLUSTERS, Classes, Row
 from novum.store.jobs import Store, lock_job
-from novum.store.runs import BATCH, insert_rows, load_embedding
+from novum.store.runs import ASSIGNMENTS, BATCH, as_rows, insert_rows, load_embedding
 from novum.store.tables.base import now
 from novum.store.tables.jobs import Job
 from novum.store.tables.results import Assignment, Class, Run
 from novum.store.tables.review import Decision, Mark
 from novum.store.verdicts import EXAMPLES, RANKED, SETTLED, SUMMARISED, Embedding, rank, settle, summarise
 
-ASSIGNMENTS = Assignment.metadata.tables[Assignment.__tablename__]
 GIVEN = ("position", "id", "path", "reason", "filed_as", "classes")
 ANSWER = ("method_class", "method_confidence", "runner_up_class")
 
@@ -139,8 +138,7 @@ class Review:
 
     def _read(self, columns: Sequence[str], *where: ColumnElement[bool], first: int | None = None) -> list[Row]:
         query = select(*(ASSIGNMENTS.c[name] for name in columns)).where(Assignment.job_id == self.job.id, *where)
-        query = query.order_by(Assignment.typical_rank).limit(first) if first else query
-        return [dict(zip(columns, row, strict=True)) for row in self.session.execute(query)]
+        return as_rows(self.session, query.order_by(Assignment.typical_rank).limit(first) if first else query)
 
     def _write(self, rows: Iterable[Row]) -> None:
         change = update(ASSIGNMENTS).where(Assignment.job_id == self.job.id, Assignment.position == bindparam("at"))

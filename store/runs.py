@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from sqlalchemy import delete, insert, select
+from sqlalchemy import Select, delete, insert, select
 from sqlalchemy.orm import Session
 
 from novum.store.classes import Classes, Row
@@ -22,6 +22,7 @@ from novum.store.tables.results import Assignment, Run
 from novum.store.verdicts import Embedding, by_class, cluster_summaries, counts, leaves, rank, settle, summarise
 
 BATCH = 5000
+ASSIGNMENTS = Assignment.metadata.tables[Assignment.__tablename__]
 
 
 @dataclass(kw_only=True)
@@ -62,7 +63,7 @@ class Outcome:
 
     @cached_property
     def assignments(self) -> list[Row]:
-        return [self.classes.shown(row) for row in self.rows]
+        return self.classes.shown(self.rows)
 
     @property
     def clusters(self) -> list[Row]:
@@ -113,9 +114,16 @@ def insert_rows(session: Session, model: type[Owned], rows: Iterable[Mapping[str
         session.execute(insert(model.metadata.tables[model.__tablename__]), batch)
 
 
+def as_rows(session: Session, query: Select) -> list[Row]:
+    """Return plain dicts, at a fraction of the cost of SQLAlchemy's own mappings."""
+    found = session.connection().execute(query)
+    names = list(found.keys())
+    return [dict(zip(names, row, strict=True)) for part in found.partitions(BATCH) for row in part]
+
+
 def read_rows(session: Session, job_id: str) -> list[Row]:
-    query = select(Assignment.__table__).filter_by(job_id=job_id).order_by(Assignment.position)
-    return [row._asdict() for row in session.execute(query.execution_options(yield_per=BATCH))]
+    query = select(ASSIGNMENTS).filter_by(job_id=job_id).order_by(Assignment.position)
+    return as_rows(session, query.execution_options(yield_per=BATCH))
 
 
 @lru_cache(maxsize=2)

@@ -4,11 +4,10 @@ import csv
 import io
 import sqlite3
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from processes import eventually, serving
+from processes import eventually, job_process, serving
 from surveys import QUICK_HPDN, as_zip, picture, survey
 
 FILES = survey(30) | {
@@ -248,12 +247,13 @@ def test_a_round_builds_on_a_parent_that_is_deleted_before_it_starts(service, jo
     new = {
         f"day {i % 2}/{colour}-new-{i}.png": picture(colour, 200 + i) for colour in ("blue", "yellow") for i in range(5)
     }
-    again = {"novel/blue-1.png": FILES["novel/blue-1.png"], "day 1/copy.png": FILES["known/red/1.png"]}
-    with ThreadPoolExecutor() as clients:
-        ahead = [clients.submit(Job, service, FILES, image_size=56) for _ in range(3)]
-    child = Job(service, new | {"day 1/copy.png": again["day 1/copy.png"]}, parent=job.id)
-    assert service.delete(job.url).status_code == 204
-    assert all(each.result().done() for each in ahead)
+    worker = job_process(service.process)
+    worker.suspend()
+    try:
+        child = Job(service, new | {"day 1/copy.png": FILES["known/red/1.png"]}, parent=job.id)
+        assert service.delete(job.url).status_code == 204
+    finally:
+        worker.resume()
 
     rows = child.done().rows()
     assert {path: row["id"] for path, row in rows.items() if path in before} == {p: r["id"] for p, r in before.items()}
@@ -267,7 +267,7 @@ def test_a_round_builds_on_a_parent_that_is_deleted_before_it_starts(service, jo
     child.undo(moved)
     assert (child.refine()["status"], child.labels("yellow")) == ("succeeded", {"novel-2": 35})
 
-    filed = {"known/BLUE MOTH/blue-last.png": picture("blue", 300), "novel/blue-1.png": again["novel/blue-1.png"]}
+    filed = {"known/BLUE MOTH/blue-last.png": picture("blue", 300), "novel/blue-1.png": FILES["novel/blue-1.png"]}
     third = Job(service, filed, parent=child.id).done()
     assert (third.labels("blue"), len(third.rows())) == ({"Blue moth": 36}, len(rows) + 1)
     assert third.decide("move", images=third.ids("known/red/0.png"), kind="novel")["cluster"] == "novel-3"
