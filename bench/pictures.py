@@ -1,7 +1,9 @@
 """The figures of docs/exports.md: what a review in place stores, and how quickly pictures and exports come."""
 
 import time
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 from subprocess import DEVNULL
@@ -9,10 +11,10 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from bench.inputs import enlarged, survey
-from bench.measure import measured
+from bench.inputs import cropped, enlarged, survey
+from bench.measure import measured, time_job
 from novum.app.routes.exports import MEDIA_TYPES
-from tests.processes import KEY, Service, eventually, free_port, novum
+from tests.processes import KEY, Service, eventually, free_port, novum, serving
 
 SCREEN = 60
 CONNECTIONS = 6  # As many as a browser opens.
@@ -36,8 +38,21 @@ def in_place() -> None:
     print(f"  A photo takes {1000 * median(reply.elapsed.total_seconds() for reply in replies):.0f} ms")
 
 
-def pictures_and_exports(service: Service, job: str) -> None:
-    """Of a finished job. Memory is how far the service grows while it sends the file."""
+def exports(files: int = 100_000, distinct: int = 3000) -> None:
+    """Most of the job's files are copies, which makes it quick, and its exports no smaller."""
+    folder = survey("butterflies", 3000, cropped)
+    photos = [(path.relative_to(folder), path.read_bytes()) for path in sorted(folder.rglob("*.jpg"))]
+    with TemporaryDirectory() as data, serving(data_dir=data, log=DEVNULL) as service:
+        with zipfile.ZipFile(archive := Path(data, "copies.zip"), "w") as members:
+            for number, (path, content) in zip(range(files), cycle(photos[:: len(photos) // distinct])):
+                members.writestr(str(path.with_stem(f"{number:06}")), content)
+        job = time_job(service, archive, lambda _: time.sleep(0.4), image_size="56")[1]
+        first_screen(service, job)
+        for name in MEDIA_TYPES:
+            _download(service, job, name)
+
+
+def first_screen(service: Service, job: str) -> None:
     first = {"label": "novel-1", "order": "typical", "limit": SCREEN}
     images = [f"{job}/images/{r['id']}" for r in service.get(f"{job}/assignments", params=first).json()["assignments"]]
     with ThreadPoolExecutor(CONNECTIONS) as pool:
@@ -46,13 +61,16 @@ def pictures_and_exports(service: Service, job: str) -> None:
         print(f"  {len(images)} thumbnails {time.perf_counter() - start:.2f} s")
     photos = [service.get(f"{image}/photo").raise_for_status().elapsed.total_seconds() for image in images]
     print(f"  A photo {1000 * median(photos):.0f} ms")
+
+
+def _download(service: Service, job: str, name: str) -> None:
+    """Memory is how far the service grows meanwhile."""
     server = psutil.Process(service.process.pid)
-    for name in MEDIA_TYPES:
-        before = sum(each.memory_info().rss for each in (server, *server.children(recursive=True)))
-        with measured(server.pid) as result, service.stream("GET", f"{job}/{name}", timeout=600) as reply:
-            size = sum(map(len, reply.raise_for_status().iter_bytes()))
-        grown = max(result.peak_bytes - before, 0)
-        print(f"  {name:<18}{result.seconds:5.1f} s, {size / 1e6:6.1f} MB, {grown / 1e6:4.0f} MB of memory", flush=True)
+    before = sum(each.memory_info().rss for each in (server, *server.children(recursive=True)))
+    with measured(server.pid) as result, service.stream("GET", f"{job}/{name}", timeout=600) as reply:
+        size = sum(map(len, reply.raise_for_status().iter_bytes()))
+    grown = max(result.peak_bytes - before, 0)
+    print(f"  {name:<18}{result.seconds:5.1f} s, {size / 1e6:6.1f} MB, {grown / 1e6:4.0f} MB of memory", flush=True)
 
 
 def _size(folder: Path) -> int:

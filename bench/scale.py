@@ -15,7 +15,7 @@ from sklearn.neighbors import NearestCentroid
 from bench.features import features
 from bench.inputs import RHO, TAU, cropped, packed, survey
 from bench.measure import measured, time_job
-from bench.pictures import pictures_and_exports
+from bench.pictures import first_screen
 from novum.ml.labels import given_matrix
 from novum.ml.metrics import against_truth
 from novum.ml.noise import misfile
@@ -47,7 +47,7 @@ def many_images(image_size: str) -> None:
             result, job, _ = time_job(service, archive, poll, image_size=image_size)
             done.append((job, images))
             print(f"  {images:>7,} images {result}", flush=True)
-        pictures_and_exports(service, max(done, key=itemgetter(1))[0])
+        first_screen(service, max(done, key=itemgetter(1))[0])
     for name, seconds in latencies.items():
         print(f"  {name:<28} p95 {1000 * np.quantile(seconds, 0.95):4.0f} ms of {len(seconds):,} requests")
 

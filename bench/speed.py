@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench import peer
 from novum.ml import machine
-lazy from bench.pictures import in_place
+lazy from bench.pictures import exports, in_place
 lazy from bench.scale import many_images, many_vectors, two_workers
 lazy from bench.training import epoch
 
@@ -16,6 +16,7 @@ def main() -> None:
         "peer": lambda: peer.beside_the_peer(arguments.inputs, every_interface=not arguments.command_only),
         "small": peer.small_job,
         "review": lambda: in_place(),
+        "exports": lambda: exports(),
         "images": lambda: many_images(arguments.image_size),
         "vectors": lambda: many_vectors(),
         "workers": lambda: two_workers(),

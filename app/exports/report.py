@@ -76,7 +76,7 @@ class Tally:
 
 
 def filed_under(row: Row) -> str:
-    return {"novel": "the pile", "unlabelled": "no label"}.get(row["filed_as"], row["given_label"])
+    return "the pile" if row["filed_as"] == "novel" else row["given_label"] or "no label"
 
 
 def as_report(title: str, tally: Tally, clusters: Sequence[Row], method: str, thumbnails: Thumbnails) -> Iterator[str]:
