@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from novum.store.features import insert_new
 from novum.store.jobs import Store
 from novum.store.tables.features import Thumbnail
+from novum.store.tables.results import Assignment
 
 
 def add_thumbnails(session: Session, project_id: str, jpegs: Mapping[str, bytes]) -> None:
@@ -24,3 +25,10 @@ def find_thumbnail(store: Store, project_id: str, row: Mapping[Any, Any]) -> byt
     """Return the JPEG of an assignment. A skipped file has none."""
     with store.sessions() as session:
         return find_thumbnails(session, project_id, [row["content_key"]]).get(row["content_key"])
+
+
+def thumbnail_in_job(store: Store, project_id: str, job_id: str, assignment_id: str) -> bytes | None:
+    """Look in one query, since a page asks for sixty at a time."""
+    key = select(Assignment.content_key).filter_by(project_id=project_id, job_id=job_id, id=assignment_id)
+    with store.sessions() as session:
+        return session.scalar(select(Thumbnail.jpeg).filter_by(project_id=project_id).where(Thumbnail.digest.in_(key)))

@@ -6,12 +6,13 @@ from typing import Annotated
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Depends, Query, Response
 
-from novum.app.dependencies import RESULT_RESPONSES, Result, Settings, Store
+from novum.app.auth import Reader
+from novum.app.dependencies import RESULT_RESPONSES, Result, Settings, Store, job_of, result_of
 from novum.app.problems import Problem, documented
 from novum.intake.boxes import Box
 from novum.intake.errors import UnreadableFile
 from novum.store.classes import Row
-from novum.store.thumbnails import find_thumbnail
+from novum.store.thumbnails import thumbnail_in_job
 lazy from novum.intake.images import as_jpeg, decode_frame
 lazy from novum.worker.originals import Originals
 
@@ -52,20 +53,18 @@ def the_row(image: str, result: Result) -> Row:
     raise ImageNotFound(f"The job has no image {image!r}. Use the `id` of one of its assignments.")
 
 
-TheRow = Annotated[Row, Depends(the_row)]
-
-
 @router.get("/thumbnail", response_class=Jpeg)
-def get_thumbnail(row: TheRow, result: Result, store: Store) -> Jpeg:
+def get_thumbnail(caller: Reader, id: str, image: str, store: Store) -> Jpeg:
     """The frame, or the square around the box, upright and at most 256 pixels long. It holds no metadata."""
-    if jpeg := find_thumbnail(store, result.job.project_id, row):
+    if (id + image).isprintable() and (jpeg := thumbnail_in_job(store, caller.project_id, id, image)):
         return Jpeg(jpeg)
+    row = the_row(image, result_of(job_of(caller, id, store), store))
     raise ImageNotFound(f"{row['path']} has no thumbnail any more. Ask for its photo.")
 
 
 @router.get("/photo", response_class=Jpeg, responses=documented(PhotoGone))
 async def get_photo(
-    row: TheRow,
+    row: Annotated[Row, Depends(the_row)],
     result: Result,
     store: Store,
     settings: Settings,
