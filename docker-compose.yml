@@ -5,7 +5,7 @@ x-novum: &novum
   build: .
   init: true
   env_file:
-    - { path: .env, required: false } # For any other NOVUM_ setting.
+    - { path: .env, required: false } # For any other NOVUM_ setting, and the AWS_ ones of S3.
   environment: &environment
     NOVUM_DATABASE_URL: postgresql://novum@postgres/novum
     NOVUM_BROKER_URL: redis://redis:6379/0
@@ -18,6 +18,7 @@ x-novum: &novum
 x-service: &service
   <<: *novum
   restart: unless-stopped
+  stop_grace_period: 30s # Open requests get 10 seconds, and a running job is handed back.
   depends_on:
     migrate:
       condition: service_completed_successfully
@@ -28,7 +29,7 @@ x-worker: &worker
   <<: *service
   command: novum worker
   healthcheck:
-    # The worker's sweep touches this file each time it has reached the database.
+    # The worker touches this file each time it has reached the database.
     test: ["CMD-SHELL", "find /tmp/novum-alive -mmin -1 | grep -q ."]
     interval: 30s
     start_period: 30s
@@ -42,10 +43,12 @@ services:
     environment:
       <<: *environment
       NOVUM_API_KEY: ${NOVUM_API_KEY:?Set NOVUM_API_KEY in .env}
+      # The port is open to this machine alone, whose TLS proxy comes from an address of Docker's choosing.
+      FORWARDED_ALLOW_IPS: "*"
     ports:
       - 127.0.0.1:8000:8000
     healthcheck:
-      test: ["CMD", "python", "-c", "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/health')"]
+      test: ["CMD", "python", "-c", "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/ready')"]
       interval: 10s
       start_period: 10s
 
