@@ -47,8 +47,8 @@ class Cluster:
                 process = processes.novum(*command, log=log, data_dir=self.folder / name, **self.settings)
                 self.processes[name] = self.stack.enter_context(process)
 
-    def log(self, name: str) -> list[dict]:
-        lines = (self.folder / f"{name}.log").read_text().splitlines()
+    def log(self, name: str, last: int = 0) -> list[dict]:
+        lines = (self.folder / f"{name}.log").read_text().splitlines()[-last:]
         return [json.loads(line) for line in lines if line.startswith("{") and line.endswith("}")]
 
     def sql(self, query: str) -> list[tuple]:

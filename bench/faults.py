@@ -1,6 +1,6 @@
 """Jobs on Postgres, Redis, S3 and two workers, while their parts are killed, frozen and stopped.
 
-python -m bench.faults [--jobs 100] [--faults 56]
+python -m bench.faults [--jobs 100] [--faults 52]
 """
 
 import random
@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import chain, cycle, islice
 from subprocess import Popen
 
 import psutil
@@ -70,7 +71,8 @@ def stop_the_storage(parts: Cluster, _: Popen) -> None:
 
 
 CRASHES = (kill_a_worker, kill_a_job_process, freeze_a_worker)
-FAULTS = (*CRASHES, kill_the_api, terminate_a_worker, flush_and_restart_redis, restart_postgres, stop_the_storage)
+OUTAGES = (flush_and_restart_redis, restart_postgres, stop_the_storage)
+FAULTS = (*CRASHES, kill_the_api, terminate_a_worker, *OUTAGES)
 
 
 @dataclass
@@ -87,7 +89,9 @@ def fault_run(parts: Cluster, jobs: int, faults: int, say: Callable[[str], objec
     archives = [small_survey(number, each=3 + number % 2) for number in range(jobs)]
     undisturbed = _undisturbed(parts, archives)
     rng, outcome, accepted = random.Random(0), Outcome(), list[Future[str]]()
-    plan = [fault for _ in range(0, faults, len(FAULTS)) for fault in rng.sample(FAULTS, len(FAULTS))][:faults]
+    # Each kind comes once before any comes again. Outages, which are quick to make, come twice as often.
+    rounds = (rng.sample(kinds, len(kinds)) for kinds in cycle((FAULTS, OUTAGES)))
+    plan = islice(chain.from_iterable(rounds), faults)
     with ThreadPoolExecutor(4) as clients:
         for done, fault in enumerate(plan, 1):
             if fault in CRASHES:  # A third crash fails a job by design, so no job gets more than two.
@@ -95,8 +99,7 @@ def fault_run(parts: Cluster, jobs: int, faults: int, say: Callable[[str], objec
             _wait(parts, lambda: parts.service.get("/health").is_success)
             for number in range(len(accepted), jobs * done // faults):
                 accepted.append(clients.submit(_submit, parts, archives[number], f"disturbed-{number}"))
-            _wait(parts, lambda: _busy(parts) or (all(job.done() for job in accepted) and _idle(parts)))
-            time.sleep(rng.uniform(0, 0.1))
+            _wait(parts, lambda: _busy(parts) or (all(job.done() for job in accepted) and _idle(parts)), 0.1)
             busy = _busy(parts)
             fault(parts, parts.processes[rng.choice(busy or parts.workers)])
             outcome.faults[fault.__name__] += 1
@@ -151,8 +154,8 @@ def _submit(parts: Cluster, archive: bytes, key: str) -> str:
     return eventually(send, PATIENCE)
 
 
-def _wait(parts: Cluster, condition: Callable[[], object]) -> None:
-    eventually(lambda: parts.revive() or condition(), PATIENCE)
+def _wait(parts: Cluster, condition: Callable[[], object], every: float = 0.25) -> None:
+    eventually(lambda: parts.revive() or condition(), PATIENCE, every)
 
 
 def _idle(parts: Cluster) -> bool:
@@ -163,7 +166,7 @@ def _busy(parts: Cluster) -> list[str]:
     """Return the workers whose logs say that they hold a task."""
 
     def holds_one(name: str) -> bool:
-        events = [line["event"] for line in parts.log(name) if line["event"].startswith(("Task", "Worker"))]
+        events = [line["event"] for line in parts.log(name, last=30) if line["event"].startswith(("Task", "Worker"))]
         return events[-1:] == ["Task claimed"]
 
     return [name for name in parts.workers if holds_one(name)]
@@ -177,7 +180,7 @@ def _kill(process: Popen) -> None:
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=100)
-    parser.add_argument("--faults", type=int, default=7 * len(FAULTS))
+    parser.add_argument("--faults", type=int, default=52)
     given, started = parser.parse_args(), time.monotonic()
     with cluster(lease_seconds=LEASE_SECONDS, shard_images=SHARD_IMAGES) as parts:
         outcome = fault_run(parts, given.jobs, given.faults, lambda line: print(line, flush=True))

@@ -22,13 +22,13 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def eventually(condition, seconds=120):
+def eventually(condition, seconds=120, every=0.05):
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with suppress(httpx2.TransportError, ConnectionRefusedError):
             if value := condition():
                 return value
-        time.sleep(0.05)
+        time.sleep(every)
     raise TimeoutError(f"Not true within {seconds} s: {condition}")
 
 
