@@ -8,7 +8,7 @@ from threading import Event
 from fastapi import FastAPI
 from fastapi.concurrency import run_in_threadpool
 
-from novum.store import orphans, workers
+from novum.store import orphans, uploads, workers
 from novum.store.jobs import Store
 from novum.worker import chores
 from novum.worker.runner import Runner
@@ -16,7 +16,7 @@ from novum.worker.settings import Settings
 lazy from novum.worker.queue import Queue
 
 WATCH_SECONDS = 1
-EXPIRY_SECONDS = 60
+TIDY_SECONDS = 60
 SWEEP_SECONDS = 3600
 
 
@@ -37,7 +37,9 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
     app.state.stopping, app.state.probes = app.state.shutdown.is_set, {}
     for chore, seconds in (
         (partial(workers.explain_waits, store), WATCH_SECONDS),
-        (store.files.sweep_scratch, EXPIRY_SECONDS),
+        (partial(uploads.expire, store), min(TIDY_SECONDS, settings.upload_expiry_seconds)),
+        (store.files.sweep_scratch, TIDY_SECONDS),
+        (partial(orphans.owns_storage, store), TIDY_SECONDS),  # In case the storage was down at the start.
         (partial(orphans.sweep, store), SWEEP_SECONDS),
     ):
         chores.repeat(chore, seconds, app.state.shutdown)

@@ -2,7 +2,7 @@
 
 A backup is a zip, whose checksums and closing directory give away one that is damaged or cut off:
 
-    novum.json            the format, and the revision of the schema that the rows have
+    novum.json            the format, the revision of the rows' schema, the time, and the storage's mark
     rows/<table>.jsonl    the names of the columns, then a row a line: bytes in base64, times in UTC, JSON as text
     files/<key>           each file
 
@@ -10,6 +10,7 @@ Tables are read from the database and not from the models, so a new one needs no
 """
 
 import json
+import time
 import zipfile
 from base64 import b64encode
 from collections.abc import Callable, Iterator
@@ -20,8 +21,7 @@ from typing import IO, Any
 from sqlalchemy import JSON, Connection, Engine, MetaData, Table, Text, cast, select, type_coerce
 
 from novum.store.jobs import Store
-from novum.store.orphans import check_storage, is_checkpoint, orphans_among
-from novum.store.tables.base import now
+from novum.store.orphans import check_storage, is_checkpoint, orphans_among, stored_mark
 
 FORMAT = 1
 MANIFEST, ROWS, FILES = "novum.json", "rows/{}.jsonl", "files/"
@@ -36,14 +36,14 @@ class BackupError(ValueError):
 
 def back_up(store: Store, engine: Engine, out: IO[bytes]) -> dict[str, int]:
     """Return the numbers of rows and files. `out` may be a pipe."""
-    archive = zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+    archive, started = zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1), time.time()
     try:
         # The hold comes first: whoever deletes a row of the snapshot then leaves its file alone.
         with store.files.holding() as renew:
             with _snapshot(engine) as (connection, schema):
                 check_storage(store)
                 revision = connection.scalar(select(schema.tables["alembic_version"]))
-                manifest = {"format": FORMAT, "revision": revision, "created_at": now().isoformat()}
+                manifest = {"format": FORMAT, "revision": revision, "time": started, "mark": stored_mark(store.files)}
                 archive.writestr(MANIFEST, json.dumps(manifest))
                 tables = [table for name, table in schema.tables.items() if name not in LEFT_OUT]
                 rows = sum(_write_rows(archive, connection, table, renew) for table in tables)

@@ -34,8 +34,8 @@ def _sqlite_clock(*_: Any, **__: Any) -> str:
     return "((julianday('now') - julianday('1970-01-01')) * 86400)"
 
 
-def connect(url: str, idle_seconds: float = 0) -> Engine:
-    """Postgres ends a transaction that idles for `idle_seconds`, so that a frozen process keeps no lock."""
+def connect(url: str, lease_seconds: float = 0) -> Engine:
+    """A worker gives its lease. Postgres ends a transaction that idles as long, so a frozen worker keeps no lock."""
     sqlite = url.startswith("sqlite")
     engine = create_engine(
         url.replace("postgres://", "postgresql://", 1),
@@ -49,8 +49,10 @@ def connect(url: str, idle_seconds: float = 0) -> Engine:
     def configure(connection: Any, _: Any) -> None:
         if sqlite:
             connection.executescript("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
-        elif idle_seconds:
-            connection.execute(f"SET idle_in_transaction_session_timeout = {round(1000 * idle_seconds)}")
+            if lease_seconds:  # For saving large results. The API has too many connections to give each as much.
+                connection.execute("PRAGMA cache_size = -32768")
+        elif lease_seconds:
+            connection.execute(f"SET idle_in_transaction_session_timeout = {round(1000 * lease_seconds)}")
             connection.commit()
 
     return engine

@@ -13,6 +13,7 @@ from sqlalchemy import Column, Connection, MetaData, select
 from novum.store.files import HOLDS, Files, StorageUnavailable
 from novum.store.jobs import Store
 from novum.store.tables.base import Base, new_id
+from novum.store.tables.jobs import Job
 from novum.store.tables.workers import Installation
 
 OWN, MARK = ".novum", ".novum/installation"
@@ -71,13 +72,14 @@ def check_storage(store: Store) -> None:
 
 
 def owns_storage(store: Store) -> bool:
-    """Say if the storage is this database's. One with no mark becomes so, unless most of its files are unknown."""
+    """Say if the storage is this database's. One with no mark becomes so, if it holds the files that it should."""
     mark = recorded_mark(store)
     if found := stored_mark(store.files):
         return found == mark
     keys = store.files.keys(None)
     with store.sessions.begin() as session:
-        if 2 * len(orphans_among(keys, session.connection())) > len(keys):
+        emptied = mark and not keys and session.scalar(select(Job.id).limit(1))
+        if emptied or 2 * len(orphans_among(keys, session.connection())) > len(keys):
             return False
         if mark is None:
             session.add(Installation(mark=(mark := new_id())))
@@ -87,7 +89,7 @@ def owns_storage(store: Store) -> bool:
 
 def sweep(store: Store) -> None:
     if not owns_storage(store):
-        log.warning("The storage belongs to another database, so no file is swept. Check the two URLs.")
+        log.warning("The storage does not belong to this database, so no file is swept. Check the two URLs.")
         return
     long_ago = time.time() - GRACE_SECONDS
     old = (key for key, written in store.files.listing() if written < long_ago)

@@ -19,7 +19,7 @@ from sqlalchemy.schema import AddConstraint, DropConstraint
 from novum.store.backup import BATCH, FILES, FORMAT, LEFT_OUT, MANIFEST, PIECE, ROWS, BackupError
 from novum.store.database import changing_schema, migrate, revisions, upgrade
 from novum.store.files import Files
-from novum.store.orphans import MARK, OWN, is_checkpoint
+from novum.store.orphans import MARK, OWN, is_checkpoint, stored_mark
 from novum.store.tables.base import DEFAULT_PROJECT, Base, Project, new_id
 from novum.store.tables.results import Task
 from novum.store.tables.workers import Installation
@@ -27,23 +27,17 @@ from novum.store.tables.workers import Installation
 
 def restore(files: Files, engine: Engine, path: Path) -> dict[str, int]:
     """Return the numbers of rows and files. The rows arrive all or none, so a restore that was cut can be repeated."""
-    with _opened(path) as (archive, revision):
+    with _opened(path) as (archive, manifest):
         keys = {name.removeprefix(FILES) for name in archive.namelist() if name.startswith(FILES)}
         migrate(engine)
         with engine.connect() as connection:
             _refuse_rows(connection)
-        present = {key for key in files.keys(None) if not key.startswith(OWN) and not is_checkpoint(key)}
-        if others := present - keys:
-            raise BackupError(
-                f"The storage holds files that are not in the backup, such as {min(others)}. "
-                "Name an empty one with NOVUM_DATA_DIR or NOVUM_STORAGE_URL."
-            )
-        for key in sorted(keys - present):
+        for key in sorted(_missing(files, keys, manifest)):
             with archive.open(FILES + key) as member:
                 files.put(key, iter(partial(member.read, PIECE), b""))
         with changing_schema(engine) as connection:
-            rows = _replace_rows(connection, archive, revision)
-            connection.execute(update(Task).values(leased_until=None))  # Their workers are in another world.
+            rows = _replace_rows(connection, archive, manifest["revision"])
+            connection.execute(update(Task).values(leased_until=None))  # Or the lapse would count as a crash.
             # A new mark, so that the database that the backup came from can never sweep this storage.
             connection.execute(insert(Installation).values(mark=(mark := new_id())))
             files.put(MARK, mark.encode())
@@ -51,7 +45,7 @@ def restore(files: Files, engine: Engine, path: Path) -> dict[str, int]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, str]]:
+def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
     """Check every byte before anything is written."""
     with path.open("rb") as file:
         try:
@@ -64,7 +58,19 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, str]]:
             raise BackupError(f"{path} is cut off, damaged or not from `novum backup` ({error}).") from error
         if version != FORMAT or revision not in revisions():
             raise BackupError(f"{path} comes from a later release of Novum. Upgrade, and restore it then.")
-        yield archive, revision
+        yield archive, manifest
+
+
+def _missing(files: Files, keys: set[str], manifest: dict[str, Any]) -> set[str]:
+    """The storage may be the one that was backed up, if nothing has been added to it since."""
+    present = {key: written for key, written in files.listing() if not key.startswith(OWN) and not is_checkpoint(key)}
+    since = manifest["time"] if manifest["mark"] and manifest["mark"] == stored_mark(files) else 0
+    if others := [key for key, written in present.items() if key not in keys and written >= since]:
+        raise BackupError(
+            f"The storage holds files that are not in the backup, such as {min(others)}. "
+            "Name an empty one with NOVUM_DATA_DIR or NOVUM_STORAGE_URL."
+        )
+    return keys - present.keys()
 
 
 def _refuse_rows(connection: Connection) -> None:

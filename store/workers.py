@@ -10,7 +10,7 @@ from novum.store.tables.results import Task
 from novum.store.tables.workers import Worker
 
 NO_WORKER = "No worker is alive. The job goes on as soon as the operator starts one, with `novum worker`."
-NO_STORAGE = "The workers cannot reach the storage. The job goes on as soon as they can."
+OUTAGE = "The workers cannot use the storage or the database. The job goes on as soon as they can."
 BEATS_A_LEASE = 4
 FORGOTTEN_SECONDS = 24 * 3600
 ALIVE = Worker.alive_until > Clock()
@@ -47,7 +47,7 @@ def explain_waits(store: Store) -> None:
         wrong = (
             or_(Job.waiting_for.is_(None), Job.waiting_for != reason)
             if reason
-            else Job.waiting_for.in_([NO_WORKER, NO_STORAGE])
+            else Job.waiting_for.in_([NO_WORKER, OUTAGE])
         )
         stale = select(Job.id).where(Job.id.in_(select(Task.job_id)), Job.status.in_(UNFINISHED), wrong)
         if session.scalar(stale.limit(1)):  # On SQLite even an update of nothing waits for the one writer.

@@ -60,7 +60,8 @@ def contents(settings):
     store, tables = settings.store(), (table for table in Base.metadata.tables.values() if table.name not in LEFT_OUT)
     with store.sessions() as session:
         rows = {table.name: sorted(map(repr, session.execute(select(table)))) for table in tables}
-    return rows, {key: store.files.get(key) for key in store.files.keys("default")}
+        keys = set(store.files.keys("default"))
+        return rows, {key: store.files.get(key) for key in keys - orphans.orphans_among(keys, session.connection())}
 
 
 class Slow(io.RawIOBase):
@@ -116,6 +117,16 @@ def test_every_row_and_file_survives_the_way_to_postgres_and_back(source, backup
     end = restored(tmp_path / "second", data_dir=tmp_path / "end")
     assert contents(source.settings) == contents(middle) == contents(end)
     assert orphans.owns_storage(end.store())
+
+
+def test_a_move_to_postgres_may_keep_its_folder_of_files(backup, postgres, tmp_path):
+    before = restored(backup, data_dir=tmp_path)
+    before.files().put(f"default/uploads/{'0' * 32}", b"an orphan")
+    with (tmp_path / "second").open("wb") as out:
+        back_up(before.store(), before.engine(), out)
+    after = restored(tmp_path / "second", data_dir=tmp_path, database_url=postgres)
+    assert contents(after) == contents(before)
+    assert (orphans.owns_storage(after.store()), orphans.owns_storage(before.store())) == (True, False)
 
 
 def test_an_installation_that_is_not_empty_is_left_alone(source, backup, tmp_path):

@@ -81,13 +81,15 @@ def test_another_database_sweeps_nothing(tmp_path, caplog, marked):
     with caplog.at_level(logging.WARNING):
         orphans.sweep(other)
     assert set(store.files.keys(None)) == before
-    assert "another database" in caplog.text
+    assert "does not belong" in caplog.text
 
 
 def test_a_folder_that_is_not_mounted_is_an_outage(store):
+    queue(store)
     orphans.check_storage(store)
     store.files.root.rename(store.files.root.with_name("elsewhere"))
     store.files.root.mkdir()
+    assert not orphans.owns_storage(store)
     with pytest.raises(StorageUnavailable, match="NOVUM_STORAGE_URL"):
         orphans.check_storage(store)
 
@@ -99,8 +101,8 @@ def test_a_job_says_why_no_worker_takes_it(store):
 
     job = queue(store)
     assert waiting_for() == workers.NO_WORKER
-    workers.check_in(store, "one", 60, workers.NO_STORAGE)
-    assert waiting_for() == workers.NO_STORAGE
+    workers.check_in(store, "one", 60, workers.OUTAGE)
+    assert waiting_for() == workers.OUTAGE
     workers.check_in(store, "two", 60, None)
     assert waiting_for() is None
     change(store, update(Job).values(waiting_for="A download."))

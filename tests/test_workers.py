@@ -20,6 +20,7 @@ def deployment(postgres, redis, tmp_path):
 def test_a_job_goes_from_http_through_celery_into_rows(deployment, postgres, redis):
     with serving(**deployment) as service:
         job = service.submit(as_zip(survey()), **QUICK_HPDN)
+        service.wait(job, lambda state: "No worker is alive" in (state["waiting_for"] or ""))
         with Redis.from_url(redis) as broker:
             eventually(lambda: broker.llen("novum"))
             assert service.get(job).json()["status"] == "queued"

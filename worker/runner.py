@@ -21,7 +21,7 @@ from novum.worker.child import Child, ChildCrashed, Interrupted
 from novum.worker.settings import Settings
 
 RENEW_SECONDS = 0.5  # Also how soon a cancelled job stops.
-RETRY_SECONDS = 1.0
+RETRY_SECONDS, LONGEST_PAUSE = 1.0, 60.0
 SHARE_OF_MEMORY = 0.9
 
 log = logging.getLogger(__name__)
@@ -37,12 +37,13 @@ class Runner:
         self.max_memory = settings.max_job_memory_bytes or int(SHARE_OF_MEMORY * psutil.virtual_memory().total)
         self.child = Child(settings)
         self.trouble: str | None = None
+        self.pause = RETRY_SECONDS
         self.busy, self.checking_in = threading.Lock(), threading.Lock()
         self.woken, self.stopping = threading.Event(), threading.Event()
 
     def start(self) -> None:
         """Look for work every second besides, since a wake-up may be lost and a lease runs out with none."""
-        self._check_in()
+        chores.attempt(self._check_in)
         log.info("Worker started", extra={"worker_id": self.id})
         chores.repeat(self._check_in, self.settings.lease_seconds / workers.BEATS_A_LEASE, self.stopping)
         chores.repeat(self.drain, RETRY_SECONDS, self.stopping, self.woken)
@@ -56,6 +57,8 @@ class Runner:
                     with suppress(leases.LeaseLost):
                         self._run(lease)
                     log.info("Task left")
+                    if lease.shard is None and self.child.memory() > self.max_memory / 2:
+                        self._replace_child()  # What one job leaves behind must not count against the next.
                     clear_leftovers(self.store, lease.project_id, lease.job_id)
 
     def stop(self) -> None:
@@ -85,7 +88,7 @@ class Runner:
             self.trouble = None
         except StorageUnavailable as error:
             log.warning("Taking no job without the storage", extra={"cause": str(error.__cause__ or error)})
-            self.trouble = workers.NO_STORAGE
+            self.trouble = workers.OUTAGE
         return not self.trouble
 
     def _run(self, lease: leases.Lease) -> None:
@@ -94,10 +97,14 @@ class Runner:
         self.child.begin(lease)
         try:
             self._watch(lease)
+            self.pause = RETRY_SECONDS
         except Interrupted as outage:
             log.warning("An outage interrupted the job, which loses no try", extra={"cause": str(outage)})
             self._insist(partial(leases.release, self.store, lease))
-            self.stopping.wait(RETRY_SECONDS)
+            # Longer each time, since a storage that can be read may still refuse every write.
+            self.trouble = workers.OUTAGE
+            self.stopping.wait(self.pause)
+            self.trouble, self.pause = None, min(2 * self.pause, LONGEST_PAUSE)
         except ChildCrashed as crash:
             log.warning("The attempt crashed", extra={"cause": str(crash)})
             self._replace_child()
@@ -108,6 +115,7 @@ class Runner:
             self._replace_child()
             self._insist(partial(leases.fail, self.store, lease, str(excess)))
         except leases.LeaseLost:
+            self.pause = RETRY_SECONDS
             # The child ends the lease itself when it saves its result, and is then worth keeping warm.
             with suppress(ChildCrashed, Interrupted):
                 if self.child.finished(RENEW_SECONDS):

@@ -77,8 +77,8 @@ class Settings(BaseSettings):
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
         return path
 
-    def engine(self, idle_seconds: float = 0) -> Engine:
-        return connect(self.database_url or f"sqlite:///{self.folder('database') / 'novum.db'}", idle_seconds)
+    def engine(self, lease_seconds: float = 0) -> Engine:
+        return connect(self.database_url or f"sqlite:///{self.folder('database') / 'novum.db'}", lease_seconds)
 
     def upgrade_database(self) -> None:
         engine = self.engine()
@@ -89,6 +89,5 @@ class Settings(BaseSettings):
         return Files(self.storage_url or self.folder("files").as_uri(), self.folder("scratch"))
 
     def store(self, *, for_worker: bool = False) -> Store:
-        """A worker that freezes inside a transaction must not keep its locks for longer than its lease."""
         engine = self.engine(self.lease_seconds if for_worker else 0)
         return Store(sessionmaker(engine, expire_on_commit=False), self.files())
