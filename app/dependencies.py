@@ -16,7 +16,10 @@ from novum.worker import settings
 NO_NUL = r"^[^\x00]*$"  # Postgres cannot hold or compare it.
 RETRY_SECONDS = 2
 RESULT_RESPONSES: dict[int | str, dict[str, Any]] = {
-    202: {"model": schemas.Job, "description": "The job is not done. Ask again after `Retry-After` seconds."},
+    202: {
+        "description": "The job is not done. Ask again after `Retry-After` seconds.",
+        "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Job"}}},
+    },
     **documented(JobNotFound, JobHasNoResult),
 }
 

@@ -26,3 +26,7 @@ def test_a_reviewers_cluster_keeps_its_id_when_it_wins_most_of_another():
 
 def test_certain_images_mislead_no_match_for_a_method_that_ignores_them():
     assert match((1, 2, 3, True), (1, 2, 2, True), (20, 2, 2, False), (20, 3, 3, False)) == {2: 2, 3: 3}
+
+
+def test_two_moved_images_do_not_carry_an_id_off_to_the_cluster_that_they_came_from():
+    assert match((3, 3, 2, True), (170, 2, 2, False), (15, 3, 2, False), (44, 3, 3, False)) == {2: 2, 3: 3}
