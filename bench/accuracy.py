@@ -13,7 +13,7 @@ from importlib.util import find_spec
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from bench import answers
+from bench import answers, reviewer
 from bench.answers import Answer, novum
 from bench.features import features
 from bench.surveys import JUNK, RARE_IMAGES, SETS, UNLABELLED, Draw, Survey, study
@@ -24,10 +24,6 @@ CALIBRATION_BINS = 15
 
 type Figures = dict[str, float]
 type Method = Callable[[Survey, int | None], Answer]
-
-
-def right(survey: Survey, labels: np.ndarray) -> np.ndarray:
-    return np.where(survey.truth < survey.known, labels == survey.truth, novel_hits(labels, survey.truth, survey.known))
 
 
 def scores(survey: Survey, method: Method = novum, *, counted: bool = False) -> Figures:
@@ -44,7 +40,7 @@ def accuracies(survey: Survey) -> Figures:
 def trust(draw: Draw) -> Figures:
     survey = draw.misfiled()
     answer = novum(survey)
-    hits = right(survey, answer.labels)
+    hits = survey.right(answer.labels)
     bins = np.minimum(answer.confidence * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
     low, high = answer.count_range
     return {
@@ -65,7 +61,7 @@ def clean(draw: Draw) -> Figures:
 def unlabelled(draw: Draw) -> Figures:
     survey = draw.third_unlabelled()
     rows = survey.given == UNLABELLED
-    ours = 100 * right(survey, novum(survey).labels)[rows].mean()
+    ours = 100 * survey.right(novum(survey).labels)[rows].mean()
     probe = 100 * (answers.probe(survey).labels == survey.truth)[rows].mean()
     return {"accuracy on those": ours, "points under a probe": probe - ours}
 
@@ -75,9 +71,9 @@ def nothing_new(draw: Draw) -> Figures:
     return {"runs with no cluster": 100 * (novum(survey).labels.max() < survey.known)}
 
 
-def rare(draw: Draw, rho: float) -> Figures:
+def rare(draw: Draw, rho: float, *, reviewed: bool = False) -> Figures:
     survey = draw.rare(rho)
-    labels = novum(survey).labels
+    labels = reviewer.refined(survey, reviewer.offered(survey)) if reviewed else novum(survey).labels
     sizes = np.bincount(labels[labels >= 0])
     held = np.bincount(labels[(labels >= survey.known) & (survey.truth == survey.known)], minlength=len(sizes))
     return {"runs where it gets a cluster": 100 * (10 * held >= 7 * np.maximum(sizes, RARE_IMAGES)).any()}
@@ -126,6 +122,7 @@ CASES = {
     "nothing-new": Case("Only known classes", nothing_new),
     "rare": Case("A class of 10, 40% misfiled", partial(rare, rho=0.4)),
     "rare-clean": Case("A class of 10, nothing misfiled", partial(rare, rho=0)),
+    "rare-reviewed": Case("A class of 10, after 50 answers", partial(rare, rho=0.4, reviewed=True)),
     "junk": Case("5% off-topic", junk),
     "one-novel": Case("One novel class", lambda draw: accuracies(draw.one_novel())),
     "mostly-novel": Case("80 novel of 100", lambda draw: accuracies(draw.misfiled(novel=80)), ("cifar100",)),
@@ -136,6 +133,8 @@ CASES = {
     "no-pile": Case("Novel images only unlabelled", lambda draw: accuracies(draw.no_pile())),
     "scattered": Case("Novel images only in known folders", lambda draw: accuracies(draw.scattered())),
     "no-known": Case("No known class", lambda draw: accuracies(draw.no_known())),
+    "questions": Case("50 answers", reviewer.questions, ("produce", "butterflies")),
+    "rounds": Case("Three rounds", reviewer.rounds),
 }
 
 

@@ -7,29 +7,32 @@ from hashlib import blake2b
 from pathlib import Path
 
 import numpy as np
+from scipy.sparse import csr_array
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 from bench.features import CACHE
 from bench.surveys import UNLABELLED, Survey, study
 from novum.ml import noise_aware
-from novum.ml.labels import given_matrix
+from novum.ml.labels import UNDECIDED
 from novum.ml.noise_aware.discovery import discover
 
 
 @dataclass(frozen=True)
 class Answer:
-    """(n,) verdicts. Only Novum gives (n,) confidences, a range for the count, and an estimate of rho."""
+    """(n,) verdicts. Only Novum gives (n,) confidences, a range for the count, an estimate of rho, and so on."""
 
     labels: np.ndarray
     confidence: np.ndarray | None = None
     count_range: np.ndarray | None = None
     rho: np.ndarray | None = None
+    likeness: np.ndarray | None = None
+    questions: np.ndarray | None = None
 
 
-def cached(author: str, survey: Survey, count: int | None, compute: Callable[[], Answer]) -> Answer:
+def cached(author: str, survey: Survey, count: int | None, compute: Callable[[], Answer], *more: np.ndarray) -> Answer:
     digest = blake2b(f"{author} {count} {survey.known}".encode(), digest_size=16)
-    for array in (survey.x, survey.given):
+    for array in (survey.x, survey.given, *more):
         digest.update(np.ascontiguousarray(array))
     file = CACHE / "answers" / f"{digest.hexdigest()}.npz"
     if not file.exists():
@@ -43,18 +46,22 @@ def cached(author: str, survey: Survey, count: int | None, compute: Callable[[],
 
 @cache
 def method_digest() -> str:
-    files = sorted(set(Path(noise_aware.__file__).parent.glob("*.py")))
+    folder = Path(noise_aware.__file__).parent
+    files = [*sorted(folder.glob("*.py")), folder.parent / "neighbours.py", folder.parent / "questions.py"]
     return blake2b(b"".join(file.read_bytes() for file in files if file.stem != "method")).hexdigest()
 
 
-def novum(survey: Survey, count: int | None = None) -> Answer:
-    def compute() -> Answer:
-        given = given_matrix([() if label == UNLABELLED else (label,) for label in survey.given], survey.known)
-        found = discover(survey.x, given, novel_classes=count)
-        counted = found.metrics["count"]
-        return Answer(found.labels, found.confidence, np.array([counted["low"], counted["high"]]), found.metrics["rho"])
+def novum(survey: Survey, count: int | None = None, review: tuple[csr_array, np.ndarray] | None = None) -> Answer:
+    """`review` holds the given and the certain labels, as a review leaves them."""
+    given, certain = review or (survey.marks, np.full(len(survey.x), UNDECIDED))
 
-    return cached(method_digest(), survey, count, compute)
+    def compute() -> Answer:
+        found = discover(survey.x, given, novel_classes=count, certain=certain)
+        count_range = np.array([found.metrics["count"]["low"], found.metrics["count"]["high"]])
+        likeness = (found.embedding * found.prototypes[found.labels]).sum(axis=1)
+        return Answer(found.labels, found.confidence, count_range, found.metrics["rho"], likeness, found.questions)
+
+    return cached(method_digest(), survey, count, compute, given.toarray(), certain)
 
 
 def peer(survey: Survey, count: int | None = None) -> Answer:

@@ -9,8 +9,11 @@ from types import ModuleType
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from bench.features import SHARED
+from novum.ml.labels import given_matrix
+from novum.ml.metrics import novel_hits
 
 SETS = ("produce", "butterflies", "eurosat", "cifar10", "cifar100")
 RHO, TAU = 0.4, 0.5
@@ -44,6 +47,15 @@ class Survey:
     @property
     def novel(self) -> int:
         return len(np.unique(self.truth[self.truth >= self.known]))
+
+    @property
+    def marks(self) -> csr_array:
+        """The given labels, as the method takes them."""
+        return given_matrix([() if label == UNLABELLED else (label,) for label in self.given], self.known)
+
+    def right(self, labels: np.ndarray) -> np.ndarray:
+        """Mark (n,) the verdicts that are right, once clusters and novel classes are matched one to one."""
+        return np.where(self.truth < self.known, labels == self.truth, novel_hits(labels, self.truth, self.known))
 
     def only(self, rows: np.ndarray) -> Self:
         return replace(self, x=self.x[rows], truth=self.truth[rows], given=self.given[rows])

@@ -10,7 +10,7 @@ known class below L, or from L up one number for each cluster that they vouched 
 from collections.abc import Collection, Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from novum.ml.result import UNASSIGNED
 
@@ -50,7 +50,8 @@ def after_review(
     """Turn what reviewers decided, in this round or an earlier one, into `given` and `certain` for the next run.
 
     Whoever names, merges, splits or folds a cluster has seen its typical images, and not every stray. So the more
-    typical half is certain, and the rest is only filed under its new class, if that is a known one by now.
+    typical half is certain, and the rest is not. Where the cluster is a known class by now, that class takes the place
+    of the pile in its images' labels, or joins the folder that they came from.
 
     Args:
         given: (n, L + 1) The collectors' labels. L counts the clusters that were named in earlier rounds.
@@ -75,4 +76,5 @@ def after_review(
 
     refiled = vouched & (labels >= 0) & (labels < known)
     marks = csr_array((refiled[refiled], (np.flatnonzero(refiled), labels[refiled])), shape=given.shape)
-    return csr_array(given.multiply(~refiled[:, None]) + marks), np.where(sure, labels, UNDECIDED)
+    pile = csr_array((in_pile(given) & ~refiled)[:, None])
+    return csr_array(hstack([given[:, :known], pile]) + marks), np.where(sure, labels, UNDECIDED)

@@ -3,17 +3,14 @@
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array
 
+from novum.ml.vectors import unit as unit
+
 BLOCK = 512
 NEIGHBOURS = 10
 SMOOTHING_STEPS = 3
 SMOOTHING_PULL = 2.0
 # Keeps an image that shares no neighbour with anyone attached to the graph.
 WEAKEST_LINK = 0.02
-
-
-def unit(x: np.ndarray) -> np.ndarray:
-    """Scale the rows to unit length. A row of zeros stays as it is."""
-    return x / np.maximum(np.linalg.norm(x, axis=-1, keepdims=True), 1e-12)
 
 
 def one_hot(labels: np.ndarray, count: int) -> np.ndarray:

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from novum.ml.monitor import Monitor
-from novum.ml.neighbours import one_hot, unit
+from novum.ml.neighbours import one_hot
 from novum.ml.noise_aware.answers import heed
+from novum.ml.noise_aware.births import births
 from novum.ml.noise_aware.cut import cut_tree
 from novum.ml.noise_aware.extract import fit_novel, not_known
 from novum.ml.noise_aware.grain import TREE_SHRINKAGE, Grain, learn_grain
@@ -17,12 +17,12 @@ from novum.ml.noise_aware.hierarchy import Hierarchy, build_hierarchy
 from novum.ml.noise_aware.metric import learn_metric
 from novum.ml.noise_aware.mixture import Mixture
 from novum.ml.noise_aware.noise import PILE
-from novum.ml.noise_aware.rare import add_rare_classes
+from novum.ml.vectors import unit
 
 # The log odds of being novel that a group of the fine cut needs.
 SIFT_ODDS = 3.0
-# A rare class is as likely to be a pose of some larger one.
-RARE_STABILITY = 0.5
+# A birth is one of some hundred tries, and not of n, so it needs less. About one in five is a piece of a cluster.
+BIRTH_DISCOUNT, BIRTH_STABILITY = 1.0, 0.8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +56,9 @@ def known_grain(x: np.ndarray, fit: Mixture) -> Grain:
     return learn_grain(x, classes, fit.known, fit.metric.centre)
 
 
-def novel_hierarchy(x: np.ndarray, fit: Mixture, novel: np.ndarray, count: int | None) -> Hierarchy:
+def novel_hierarchy(x: np.ndarray, fit: Mixture, novel: np.ndarray, count: int | None) -> Hierarchy | None:
+    if not novel.any():
+        return None
     # Only the known classes teach this metric, so that an earlier grouping cannot confirm itself.
     metric = learn_metric(x, fit.q[:, : fit.known], fit.metric.centre, TREE_SHRINKAGE)
     return build_hierarchy(unit(metric(x[novel])), count or 1)
@@ -77,36 +79,50 @@ def cluster(
     grain = known_grain(x, fit)
     # A fine cut comes first. It isolates the known images that came along, and they go back to their classes.
     novel = not_known(fit.q, fit.known)
-    fine = cut_tree(novel_hierarchy(x, fit, novel, None), grain.finer(), None).groups if novel.any() else -1
-    sifted = fit_novel(x, filed, regroup(fit, novel, fine), SIFT_ODDS, fit)
+    fine, _, _ = cut_novel(novel_hierarchy(x, fit, novel, None), novel, grain.finer(), None)
+    sifted = fit_novel(x, filed, regroup(fit, fine, novel), SIFT_ODDS, fit)
     monitor.progress("cluster", 0.5)
 
-    novel, stability = candidates(filed, sifted, count), np.ones(len(x))
-    groups, rival_counts = np.empty(0, int), np.zeros(1, int)
-    if novel.any():
-        cut = cut_tree(novel_hierarchy(x, sifted, novel, count), grain, count, rng)
-        groups, rival_counts, stability[novel] = cut.groups, cut.rival_counts, cut.stability
+    novel = candidates(filed, sifted, count)
+    tree = novel_hierarchy(x, sifted, novel, count)
+    groups, stability, rival_counts = cut_novel(tree, novel, grain, count, rng)
     # Among n images, some group will look novel by chance at odds of about n.
     least_odds = float(np.log(len(x)))
-    grouped = fit_novel(x, filed, regroup(sifted, novel, groups), None if count else least_odds, sifted, sifted=True)
+    fit = fit_novel(x, filed, regroup(sifted, groups, novel), None if count else least_odds, sifted, sifted=True)
+    movement = sifted.movement + fit.movement
     monitor.progress("cluster", 0.75)
 
-    fit = grouped if count else add_rare_classes(x, filed, grouped, least_odds)
-    verdicts, before = fit.q.argmax(axis=1), grouped.q.shape[1] - 1
+    born = births(x, filed, fit, least_odds - BIRTH_DISCOUNT)
+    if count:
+        born[born >= count - 1] = -1
+    if new := born.max() + 1:
+        q = fit.q[:, :-1]
+        if count:
+            groups, stability, rival_counts = cut_novel(tree, novel, grain, count - new, rng)
+            q = regroup(sifted, groups, novel)
+        fit = fit_novel(x, filed, np.column_stack([q * (born < 0)[:, None], one_hot(born, new)]), None, fit)
+        movement += fit.movement
+        if not count:
+            # Half of the rivals go without the newborn classes.
+            rival_counts = rival_counts - new * (np.arange(len(rival_counts)) % 2)
+    verdicts = fit.q.argmax(axis=1)
     stability[verdicts < fit.known] = 1
-    stability[(verdicts >= before) & (verdicts < fit.q.shape[1] - 1)] = RARE_STABILITY
-    rare = fit.q.shape[1] - grouped.q.shape[1]
-    return Clustering(
-        fit=fit,
-        stability=stability,
-        # Half of the rivals go without the rare classes.
-        rival_counts=rival_counts + rare * (1 - np.arange(len(rival_counts)) % 2),
-        movement=sifted.movement + grouped.movement + (fit.movement if rare else []),
-    )
+    stability[np.isin(verdicts, fit.likeness.shape[1] - 1 - np.arange(new))] = BIRTH_STABILITY
+    return Clustering(fit=fit, stability=stability, rival_counts=rival_counts, movement=movement)
 
 
-def regroup(fit: Mixture, novel: np.ndarray, groups: ArrayLike) -> np.ndarray:
-    """Return (n, c) the fit's known memberships, with the (n,) marked images put in `groups` instead."""
-    labels = np.full(len(novel), -1)
-    labels[novel] = groups
-    return np.column_stack([fit.q[:, : fit.known] * ~novel[:, None], one_hot(labels, labels.max() + 1)])
+def regroup(fit: Mixture, groups: np.ndarray, novel: np.ndarray) -> np.ndarray:
+    """Return (n, c) the fit's known memberships, with the (n,) marked images put in their `groups` instead."""
+    return np.column_stack([fit.q[:, : fit.known] * ~novel[:, None], one_hot(groups, groups.max() + 1)])
+
+
+def cut_novel(
+    tree: Hierarchy | None, novel: np.ndarray, grain: Grain, count: int | None, rng: np.random.Generator | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Cut the tree of the (n,) marked images. Return (n,) groups or -1, (n,) stabilities, and the rivals' counts."""
+    groups, stability = np.full(len(novel), -1), np.ones(len(novel))
+    if tree is None:
+        return groups, stability, np.zeros(1, int)
+    cut = cut_tree(tree, grain, count, rng)
+    groups[novel], stability[novel] = cut.groups, cut.stability
+    return groups, stability, cut.rival_counts

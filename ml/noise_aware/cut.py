@@ -15,7 +15,7 @@ from novum.ml.noise_aware.hierarchy import Hierarchy
 
 STRAY_COST = 0.12
 # A given count is spent on large groups first, as under a Dirichlet prior of this strength on their shares.
-BALANCE = 2.0
+BALANCE = 1.0
 # Doubt about the grain moves all the odds at once. Each split has a doubt of its own as well.
 GRAIN_DOUBT, SPLIT_DOUBT = 1.0, 2.0
 RIVAL_CUTS = 24
@@ -36,60 +36,64 @@ class Cut:
     rival_counts: np.ndarray
 
 
-def best_scores(tree: Hierarchy, odds: np.ndarray, prior: np.ndarray) -> list[np.ndarray]:
-    """For each node, the best score with 0, 1, 2... groups under it, by dynamic programming from the leaves up."""
-    leaves = len(tree.merges) + 1
-    scores = [np.array([-STRAY_COST * tree.sizes[leaf], prior[leaf]]) for leaf in range(leaves)]
-    for node, (left, right) in enumerate(tree.merges, leaves):
-        small, large = sorted((scores[left], scores[right]), key=len)
-        best = np.full(len(small) + len(large) - 1, -np.inf)
-        for count, row in enumerate(pair_scores(small, large, odds[node - leaves])):
-            np.maximum(best[count : count + len(large)], row, out=best[count : count + len(large)])
-        best[1] = max(best[1], prior[node])
+def best_scores(tree: Hierarchy, odds: np.ndarray, priors: np.ndarray) -> list[np.ndarray]:
+    """For each node, (r, p, k) the best scores with 0, 1, 2... groups under it, by dynamic programming from the leaves.
+
+    Args:
+        odds: (r, m - 1) Versions of the splits' log odds.
+        priors: (p, 2m - 1) Versions of the nodes' log priors.
+    """
+    leaves, versions = len(tree.merges) + 1, (len(odds), len(priors))
+    scores = [np.full((*versions, 2), -STRAY_COST * size) for size in tree.sizes[:leaves].tolist()]
+    for leaf, score in enumerate(scores):
+        score[..., 1] = priors[:, leaf]
+    for node, children in enumerate(tree.merges, leaves):
+        small, large = sorted((scores[child] for child in children), key=np.size)
+        width = large.shape[-1]
+        best = np.full((*versions, small.shape[-1] + width - 1), -np.inf)
+        best[..., :width] = small[..., :1] + large
+        # The split parts classes only if both of its sides hold one.
+        parted = large + odds[:, node - leaves, None, None] * (np.arange(width) > 0)
+        for count in range(1, small.shape[-1]):
+            span = best[..., count : count + width]
+            np.maximum(span, small[..., count, None] + parted, out=span)
+        best[..., 1] = np.maximum(best[..., 1], priors[:, node])
         scores.append(best)
     return scores
 
 
-def pair_scores(left: np.ndarray, right: np.ndarray, odds: float) -> np.ndarray:
-    """Score every pair of counts. The split parts classes only if both of its sides hold one."""
-    pairs = left[:, None] + right
-    pairs[1:, 1:] += odds
-    return pairs
-
-
-def best_cut(tree: Hierarchy, odds: np.ndarray, priors: list[np.ndarray], count: int | None) -> np.ndarray:
-    """Return (m,) each leaf's group, or -1, under whichever size prior gives the best score."""
-    leaves = len(tree.merges) + 1
-    options = []
-    for prior in priors:
-        scores = best_scores(tree, odds, prior)
-        options.append((min(count, leaves) if count else 1 + int(scores[-1][1:].argmax()), scores, prior))
-    count, scores, prior = max(options, key=lambda option: option[1][-1][option[0]])
-
-    groups, pending = np.full(leaves, -1), [(2 * leaves - 2, count)]
-    while pending:
-        node, wanted = pending.pop()
-        if wanted == 1 and scores[node][1] <= prior[node]:
-            groups[tree.covers[node]] = groups.max() + 1
-        elif wanted:
-            left, right = tree.merges[node - leaves]
-            pairs = pair_scores(scores[left], scores[right], odds[node - leaves])
-            shares = np.arange(max(0, wanted - pairs.shape[1] + 1), min(wanted + 1, len(pairs)))
-            share = shares[pairs[shares, wanted - shares].argmax()]
-            pending += [(left, share), (right, wanted - share)]
-    return groups
+def best_cuts(tree: Hierarchy, odds: np.ndarray, priors: np.ndarray, count: int | None) -> np.ndarray:
+    """Return (r, m) each leaf's group, or -1, for each version of the odds, under whichever prior scores best."""
+    leaves, scores = len(tree.merges) + 1, best_scores(tree, odds, priors)
+    counts = np.array([min(count, leaves)]) if count else np.arange(1, leaves + 1)
+    cuts = np.full((len(odds), leaves), -1)
+    for version, groups in enumerate(cuts):
+        prior, choice = divmod(scores[-1][version][:, counts].argmax(), len(counts))
+        pending = [(2 * leaves - 2, counts[choice])]
+        while pending:
+            node, wanted = pending.pop()
+            if wanted == 1 and scores[node][version, prior, 1] <= priors[prior, node]:
+                groups[tree.covers[node]] = groups.max() + 1
+            elif wanted:
+                children = tree.merges[node - leaves]
+                left, right = (scores[child][version, prior] for child in children)
+                shares = np.arange(max(0, wanted - len(right) + 1), min(wanted + 1, len(left)))
+                parted = odds[version, node - leaves] * ((shares > 0) & (shares < wanted))
+                share = shares[(left[shares] + right[wanted - shares] + parted).argmax()]
+                pending += zip(children, (share, wanted - share), strict=True)
+    return cuts
 
 
 def cut_tree(tree: Hierarchy, grain: Grain, count: int | None, rng: np.random.Generator | None = None) -> Cut:
     """Find the best cut, into `count` groups if given. With `rng`, also cut under perturbed odds to see what holds."""
-    odds, priors = grain.split_odds(tree), grain.size_priors(tree)
+    odds, priors = grain.split_odds(tree)[None], np.array(grain.size_priors(tree))
     if count:
-        priors = [prior + BALANCE * np.log(tree.sizes) for prior in priors]
-    groups = best_cut(tree, odds, priors, count)
-    cuts = [groups]
+        priors += BALANCE * np.log(tree.sizes)
     if rng is not None:
-        doubts = rng.normal(0, GRAIN_DOUBT, (RIVAL_CUTS, 1)) + rng.normal(0, SPLIT_DOUBT, (RIVAL_CUTS, len(odds)))
-        cuts += [best_cut(tree, odds + doubt, priors, count) for doubt in doubts]
+        doubts = rng.normal(0, GRAIN_DOUBT, (RIVAL_CUTS, 1)) + rng.normal(0, SPLIT_DOUBT, (RIVAL_CUTS, odds.size))
+        odds = np.vstack([odds, odds + doubts])
+    cuts = best_cuts(tree, odds, priors, count)
+    groups = cuts[0]
     stability = np.mean([agreement(groups, rival, tree.sizes[: len(groups)]) for rival in cuts], axis=0)
     return Cut(
         groups=np.append(groups, -1)[tree.leaf],

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
-from novum.ml.labels import UNDECIDED, in_pile
+from novum.ml.labels import UNDECIDED
 from novum.ml.methods import UnsuitableCollection
 from novum.ml.monitor import Monitor
 from novum.ml.neighbours import one_hot
@@ -20,7 +20,7 @@ from novum.ml.noise_aware.predictor import Predictor
 from novum.ml.noise_aware.report import cluster_tree, confusions, count_report, mistake_rates
 from novum.ml.noise_aware.strangers import stranger_chances
 from novum.ml.noise_aware.verdicts import BLOCK, judge, runners_up
-from novum.ml.questions import choose_questions
+from novum.ml.questions import next_questions
 from novum.ml.result import UNASSIGNED, Discovery
 from novum.ml.tree import largest_first
 
@@ -28,9 +28,6 @@ from novum.ml.tree import largest_first
 MOST_WITNESSES = 20_000
 # The work is done in 32 bits.
 LARGEST_FEATURE = 1e30
-# The confidence cannot see that a grouping is wrong as a whole. So a question is worth this much more in a cluster,
-# and this much more about an image that left the pile for a known class, where a missed class would hide.
-CLUSTER_DOUBT, PILE_DOUBT, LEAST_DOUBT = 0.3, 0.1, 0.001
 
 
 # How a sum is split among threads changes its rounding, and that can move a verdict.
@@ -107,15 +104,9 @@ def discover(
         "independent_images": len(rows),
         "prototype_movement": first.movement + second.movement + clustering.movement,
     }
-    questions = choose_questions(found.embedding[rows], doubts(found, given)[rows], certain[rows] != UNDECIDED, rng)
+    questions = next_questions(found, given, certain, rows, rng)
     monitor.progress("cluster", 1)
-    return replace(found, metrics=metrics, questions=rows[questions])
-
-
-def doubts(found: Discovery, given: csr_array) -> np.ndarray:
-    """Return (n,) what it is worth to have a reviewer settle each image."""
-    unseen = np.where(found.labels >= found.known_classes, CLUSTER_DOUBT, PILE_DOUBT * in_pile(given))
-    return 1 - found.confidence + unseen + LEAST_DOUBT
+    return replace(found, metrics=metrics, questions=questions)
 
 
 def check_input(

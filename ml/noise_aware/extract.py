@@ -3,12 +3,13 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from novum.ml.neighbours import one_hot, random_walk, smooth, unit
+from novum.ml.neighbours import one_hot, random_walk, smooth
 from novum.ml.noise_aware.hierarchy import SMALLEST_LEAF, over_split
 from novum.ml.noise_aware.metric import balanced_centre, learn_metric
 from novum.ml.noise_aware.mixture import BACKGROUND, USUAL_MARGIN, Mixture, likeness_range, measure, refine, softmax
 from novum.ml.noise_aware.noise import PILE, expected_counts, known_pattern, noise_model, novel_pattern
 from novum.ml.noise_aware.novelty import neighbourhoods, novelty, overlaps
+from novum.ml.vectors import unit
 
 PART_SIZE = 12
 MOST_PARTS = 150
@@ -47,7 +48,8 @@ def fit_novel(
     earlier: Mixture | None = None,
     *,
     sifted: bool = False,
-    certain: np.ndarray | None = None,
+    hints: np.ndarray | float = 0.0,
+    steps: int = STEPS,
 ) -> Mixture:
     """Fit (n, c) memberships, without those novel groups whose log odds of being novel are under `least_odds`.
 
@@ -77,7 +79,7 @@ def fit_novel(
         counts[:known] = before[:known]
         counts[known:] = counts[known:].sum(axis=1, keepdims=True) * novel_pattern(before[known:-1])
     q = np.column_stack([q[:, kept], np.zeros(len(x), np.float32)])
-    return refine(x, filed, q, noise_model(counts), STEPS, certain)
+    return refine(x, filed, q, noise_model(counts), steps, hints)
 
 
 def first_extract(x: np.ndarray, filed: csr_array) -> Mixture:

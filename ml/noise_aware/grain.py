@@ -9,9 +9,10 @@ from typing import Self
 
 import numpy as np
 
-from novum.ml.neighbours import one_hot, unit
+from novum.ml.neighbours import one_hot
 from novum.ml.noise_aware.hierarchy import Hierarchy, build_hierarchy
 from novum.ml.noise_aware.metric import learn_metric
+from novum.ml.vectors import unit
 
 FOLDS = 3
 FOLD_CLASSES, CLASS_IMAGES, FOLD_IMAGES = 15, 400, 1200

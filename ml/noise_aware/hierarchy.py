@@ -7,7 +7,8 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import csr_array
 from scipy.spatial.distance import squareform
 
-from novum.ml.neighbours import nearest, one_hot, random_walk, smooth, unit
+from novum.ml.neighbours import nearest, one_hot, random_walk, smooth
+from novum.ml.vectors import unit
 
 LEAF_SIZE = 8
 SMALLEST_LEAF = 3
@@ -52,6 +53,15 @@ def over_split(v: np.ndarray, parts: int, smallest: int = 1) -> np.ndarray:
     return np.unique((v @ centres.T).argmax(axis=1), return_inverse=True)[1]
 
 
+def denoise(u: np.ndarray) -> np.ndarray:
+    """Damp the directions in which (n, d) unit rows vary no more than noise would, and return unit rows."""
+    variances, axes = np.linalg.eigh(u.T @ u / len(u))
+    variances = np.maximum(variances, 0)
+    # The most that a sample of pure noise shows in any direction (Marchenko and Pastur).
+    noise = (1 + (u.shape[1] / len(u)) ** 0.5) ** 2 / u.shape[1]
+    return unit(u @ (axes * np.sqrt(variances / (variances + noise))))
+
+
 def in_core(u: np.ndarray) -> np.ndarray:
     """Mark (n,) all but the most isolated of (n, d) unit rows. Those would chain classes together."""
     closeness = np.einsum("nd,nkd->n", u, u[nearest(u, CORE_NEIGHBOURS)])
@@ -70,10 +80,11 @@ def join(means: np.ndarray, apart: np.ndarray | float = 0.0) -> np.ndarray:
 
 def build_hierarchy(u: np.ndarray, least_leaves: int = 1) -> Hierarchy:
     """Build the tree of (n, d) unit rows, with `least_leaves` or more if there are that many distinct rows."""
-    core = in_core(u) if len(u) > max(3 * LEAF_SIZE, 2 * least_leaves) else np.ones(len(u), bool)
-    leaves, u = np.full(len(u), -1), u[core]
-    walk = random_walk(u)
-    v = smooth(u, walk)
+    clean = denoise(u)
+    core = in_core(clean) if len(u) > max(3 * LEAF_SIZE, 2 * least_leaves) else np.ones(len(u), bool)
+    leaves, u, clean = np.full(len(u), -1), u[core], clean[core]
+    walk = random_walk(clean)
+    v = smooth(clean, walk)
     # A small collection needs small leaves, or no leaf would hold one class alone.
     parts = min(max(len(u) // LEAF_SIZE, min(len(u) // 4, 24), 2 * least_leaves), max(MOST_LEAVES, 2 * least_leaves))
     leaf = over_split(v, parts, SMALLEST_LEAF)

@@ -54,7 +54,7 @@ def principal_axes(x: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray,
         spread = 1.0
     if d <= min(n, DIMS):
         return mean, np.eye(d) / spread
-    centred = (centred / spread).astype(np.float32)
+    centred = np.multiply(centred, 1 / spread, out=np.empty(x.shape, np.float32))
     if n <= DIMS:
         return mean, qr(centred.T, mode="economic")[0].astype(float) / spread
     covariance, axes = centred.T @ centred, rng.standard_normal((d, DIMS), np.float32)

@@ -11,7 +11,6 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.sparse import csr_array
 
-from novum.ml.neighbours import one_hot
 from novum.ml.noise_aware.metric import Metric, balanced_centre, class_means, held_out_likeness, learn_metric
 from novum.ml.noise_aware.noise import expected_counts, label_chances, noise_model
 
@@ -64,10 +63,15 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     return odds / odds.sum(axis=1, keepdims=True)
 
 
+def small_class_lead(sizes: np.ndarray, background: float) -> np.ndarray:
+    """Return what a likeness gains. A class seen in few images leans toward the background, and one unseen is it."""
+    return (1 - np.sqrt(sizes / (sizes + HALF_SIGNAL))) * background
+
+
 def with_background(likeness: np.ndarray, sizes: np.ndarray, background: float) -> np.ndarray:
-    """Append the background to (n, c) likenesses. A class seen in few images leans toward it, and one unseen is it."""
-    doubt = 1 - np.sqrt(sizes / (sizes + HALF_SIGNAL))
-    return np.column_stack([likeness + doubt * background, np.full(len(likeness), background, np.float32)])
+    """Return (n, c + 1) the scores of (n, c) likenesses to classes of these sizes, and of the background."""
+    scores = likeness + small_class_lead(sizes, background)
+    return np.column_stack([scores, np.full(len(likeness), background, np.float32)])
 
 
 def log_prior(sizes: np.ndarray) -> np.ndarray:
@@ -119,11 +123,11 @@ def measure(x: np.ndarray, q: np.ndarray, known: int) -> tuple[Metric, np.ndarra
 
 
 def refine(
-    x: np.ndarray, filed: csr_array, q: np.ndarray, noise: np.ndarray, steps: int, certain: np.ndarray | None = None
+    x: np.ndarray, filed: csr_array, q: np.ndarray, noise: np.ndarray, steps: int, hints: np.ndarray | float = 0.0
 ) -> Mixture:
     """Improve (n, c) memberships and a (c, L + 2) noise model, both with the background last.
 
-    An image stays in the column that (n,) `certain` gives it, unless that is negative.
+    `hints` are (n, c) log odds that reviewers' answers add to what the pictures say.
     """
     known, movement = filed.shape[1] - 2, []
     for _ in range(steps):
@@ -137,9 +141,7 @@ def refine(
         scores[:, :known] += (members * (others < 0.5))[:, :known]
         chances, prior = label_chances(filed, noise), log_prior(sizes)
         sharpness = learn_sharpness(scores, prior, chances, gap, spread)
-        looks = softmax(sharpness * scores + prior)
-        if certain is not None:
-            looks[certain >= 0] = one_hot(certain[certain >= 0], len(noise))
+        looks = softmax(sharpness * scores + prior + hints)
         # The noise model costs little and converges slowly, so it takes several steps to the metric's one.
         for _ in range(3):
             noise = noise_model(expected_counts(filed, posterior(looks, chances), noise))

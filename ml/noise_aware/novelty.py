@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from novum.ml.neighbours import unit
 from novum.ml.noise_aware.hierarchy import SMALLEST_LEAF
 from novum.ml.noise_aware.metric import EPSILON
 from novum.ml.noise_aware.noise import label_chances
+from novum.ml.vectors import unit
 
 # The overlap with a known class at which looks speak neither for nor against, and the log odds for each unit less.
 NEUTRAL_OVERLAP, OVERLAP_SLOPE = 0.6, 15.0

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from novum.ml.neighbours import unit
 from novum.ml.noise_aware.mixture import Mixture, log_prior, softmax, with_background
+from novum.ml.vectors import unit
 
 VERSION = 1
 

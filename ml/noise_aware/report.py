@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from novum.ml.neighbours import one_hot, random_walk, smooth, unit
+from novum.ml.neighbours import one_hot, random_walk, smooth
 from novum.ml.noise_aware.hierarchy import LEAF_SIZE, MOST_LEAVES, join, over_split
 from novum.ml.noise_aware.mixture import Mixture
 from novum.ml.noise_aware.noise import PILE, UNLABELLED, expected_counts
 from novum.ml.tree import Tree
+from novum.ml.vectors import unit
 
 MOST_CONFUSIONS = 100
 COUNT_COVERAGE = 0.9

@@ -3,6 +3,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_limits
 
 from novum.ml.labels import given_matrix
@@ -95,6 +96,21 @@ def test_novel_classes_are_found_when_they_lie_only_in_known_folders():
     clean = survey(rho=0)
     filed = [[i % clean.known] if label == [clean.known] else label for i, label in enumerate(clean.filed)]
     assert_solved(replace(clean, filed=filed).discover(), clean)
+
+
+@pytest.mark.parametrize("count", [None, 3])
+def test_a_twin_of_a_known_class_is_told_from_it_by_the_labels(count):
+    twins = survey(known=(100,) * 5, novel=(100,) * 3, rho=0.2)
+    first, last = twins.truth == 0, twins.truth == 7
+    twins.x[last] -= 0.72 * (twins.x[last].mean(axis=0) - twins.x[first].mean(axis=0))
+    found = twins.discover(novel_classes=count)
+    assert found.clusters == 3
+    assert adjusted_rand_score(twins.truth, found.labels) > 0.9
+
+
+def test_a_known_class_that_often_goes_to_the_pile_has_no_twin():
+    clean = survey(rho=0)
+    assert_solved(replace(clean, filed=[[clean.known]] * 30 + clean.filed[30:]).discover(), clean)
 
 
 def test_a_set_of_classes_is_narrowed_to_one_and_that_is_no_confusion():

@@ -8,12 +8,12 @@ from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
 
-from novum.ml import NoiseAwareDiscovery
-from novum.ml.neighbours import nearest, one_hot, unit
-from novum.ml.noise_aware import neighbours
-from novum.ml.noise_aware.cut import STRAY_COST, best_cut, best_scores
+from novum.ml import NoiseAwareDiscovery, neighbours
+from novum.ml.neighbours import nearest, one_hot
+from novum.ml.noise_aware.cut import STRAY_COST, best_cuts, best_scores
 from novum.ml.noise_aware.hierarchy import build_hierarchy
 from novum.ml.noise_aware.metric import class_means, held_out_likeness
+from novum.ml.vectors import unit
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -53,8 +53,8 @@ def test_the_cut_is_the_best_of_all_cuts():
 
     for count in (1, 2, 3):
         best = max(itertools.combinations(range(2 * leaves - 1), count), key=score)
-        groups = best_cut(tree, odds, [prior], count)
-        assert best_scores(tree, odds, prior)[-1][count] == pytest.approx(score(best), abs=1e-4)
+        groups = best_cuts(tree, np.stack([-odds, odds]), prior[None], count)[1]
+        assert best_scores(tree, odds[None], prior[None])[-1][0, 0, count] == pytest.approx(score(best), abs=1e-4)
         assert {tuple(groups == group) for group in range(count)} == {tuple(tree.covers[node]) for node in best}
 
 
@@ -76,6 +76,13 @@ def test_the_estimator_takes_numbers_and_can_be_cloned(blobs):
     model = clone(NoiseAwareDiscovery(2, pile=-1))
     labels = model.fit_predict(blobs, np.repeat([7, 3, -1], [50, 50, 90]))
     assert list(labels[::50]) == [7, 3, "novel-1", "novel-2"]
+
+
+def test_the_estimator_takes_answers_and_names_clusters_after_them(blobs):
+    answers = dict.fromkeys(range(150, 160), "novel-1") | {0: "oak", 1: None}
+    model = NoiseAwareDiscovery().fit(blobs, np.repeat(["ash", "oak", "novel"], [50, 50, 90]), answers=answers)
+    assert list(model.labels_) == ["oak", None] + ["ash"] * 48 + ["oak"] * 50 + ["novel-2"] * 50 + ["novel-1"] * 40
+    assert set(model.questions_) == set(range(190)) - set(answers)
 
 
 def test_the_estimator_clusters_with_no_labels(blobs):
