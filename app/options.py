@@ -50,8 +50,6 @@ def _refuse_idle(options: Options) -> None:
     idle = {}
     if options.novel_classes:
         idle["estimator"] = "novel_classes is given"
-    if options.cleaner == "none" and options.estimator != "overclustering":
-        idle["preparation_epochs"] = "there is no cleaner and no overclustering"
     if options.end_to_end:
         idle["encoder"] = "end_to_end is true"
     elif options.method in BASELINES:

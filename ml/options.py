@@ -35,9 +35,6 @@ class Options:
     estimator: Literal["auto", "overclustering", "accuracy", "probes"] = option(
         "auto", "Counts the novel classes before the method runs. `auto` leaves that to the method."
     )
-    preparation_epochs: int | None = option(
-        None, "Epochs of the cleaner, and of overclustering. Left out: chosen.", ge=1, le=10_000
-    )
 
     pile: str | None = option(None, "More folders or labels that are the pile, with commas between, or `none`.")
     image_column: str | None = option(None, "The table's column, or columns, of image names. Left out: found.")

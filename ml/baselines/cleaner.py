@@ -44,7 +44,7 @@ class Cleaner(Trainee):
 
     def clean(self, certain: np.ndarray | None, clusters: int) -> csr_array:
         """Train, and return the given labels as the two networks together would have them."""
-        self.train_on(self.rows, self.loss, self.settings.cluster, "fit", self.task.monitor, self.before_epoch)
+        self.train_on(self.rows, self.loss, self.settings.fit, "fit", self.task.monitor, self.before_epoch)
         cleaned = self.labels.copy()
         cleaned[self.rows] = self.predictions().cpu().numpy()
         if certain is not None:

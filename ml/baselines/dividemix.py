@@ -5,6 +5,7 @@ count as unlabelled, and MixMatch learns from both.
 """
 
 import warnings
+from itertools import product
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,7 +25,7 @@ CLEAN, TEMPERATURE, ALPHA, UNLABELLED_WEIGHT = 0.5, 0.5, 4, 25.0
 
 def chance_of_clean(losses: np.ndarray, seed: int) -> np.ndarray:
     """Return w, the posterior of the Gaussian with the smaller mean, for (n,) losses."""
-    if not np.ptp(losses):
+    if len(np.unique(losses)) < 2:
         return np.ones_like(losses)
     scaled = (losses[:, None] - losses.min()) / np.ptp(losses)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -61,8 +62,12 @@ class DivideMix(Cleaner):
         if self.since_warm_up >= 0:
             y = self.labels_of(self.rows)
             losses = F.nll_loss(self.log_chances().mT, y.expand(2, -1), reduction="none").cpu().numpy()
-            # Co-divide: each network goes by the other's losses.
-            self.w = on_device(np.stack([chance_of_clean(each, self.settings.seed) for each in losses[::-1]])).float()
+            w, pile = np.empty_like(losses), self.labels[self.rows] == self.known_classes
+            # Co-divide: each network goes by the other's losses. The pile is so large that all of its losses are
+            # small, and in one mixture with the known classes its wrong labels would pass for right.
+            for net, side in product((0, 1), (pile, ~pile)):
+                w[net, side] = chance_of_clean(losses[1 - net, side], self.settings.seed)
+            self.w = on_device(w)
             # The paper's prior is uniform, but the pile is many classes in one.
             self.prior = y.bincount(minlength=self.known_classes + 1) / len(y)
 

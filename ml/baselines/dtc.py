@@ -48,7 +48,7 @@ class DTC(Learner):
 
     @torch.no_grad()
     def start(self, count: int) -> None:
-        z = self.form.represent(self.network, self.pile)
+        self.count, z = count, self.form.represent(self.network, self.pile)
         self.origin = z.mean(dim=0)
         axes = torch.linalg.eigh(z.T.cov()).eigenvectors.flip(1)[:, :count]
         self.bottleneck = nn.Parameter(axes.contiguous())

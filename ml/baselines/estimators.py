@@ -130,4 +130,5 @@ def _counts(task: Task, most: int) -> Iterator[int]:
 
 
 def _best(scores: dict[int, float]) -> int:
-    return max(scores, key=scores.__getitem__)
+    """Too few clusters may spare the known classes and merge novel ones, so of equal scores the last count wins."""
+    return max(reversed(scores), key=scores.__getitem__)

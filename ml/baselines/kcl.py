@@ -51,11 +51,6 @@ class CCN(Learner):
         kinds = same * (1 - torch.eye(len(y), device=y.device)), 1 - same
         return torch.stack([(errors * kind).sum() / kind.sum().clamp(min=1) for kind in kinds]).mean()
 
-    def start(self, count: int) -> None:
-        super().start(count)
-        # The network goes on to learn the clusters, so what it makes of the pile now is kept.
-        self.compared = self.form.represent(self.network, self.pile)
-
     def constraints(self, rows: np.ndarray) -> Tensor:
         return self.pairs_by_cosine(self.compared[self.in_pile(rows)], self.threshold)
 

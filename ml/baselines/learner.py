@@ -104,14 +104,18 @@ class Learner(Trainee):
 
     def start(self, count: int) -> None:
         """Add what discovery needs for this many novel classes."""
-        self.novel_head: nn.Module = ClusterHead(self.form.represent(self.network, self.pile), count)
+        self.count = count
+        self.compared = self.form.represent(self.network, self.pile)
+        """The pile as the known classes left it, which stays while the network goes on learning."""
+        self.novel_head: nn.Module = ClusterHead(self.compared, count)
 
     def discover(self, count: int) -> list[float]:
-        self.count = count
         self.start(count)
         return self.train_on_pile(self.loss, self.task.monitor)
 
-    def train_on_pile(self, loss: BatchLoss, monitor: Monitor, share_of_epochs: float = 1) -> list[float]:
+    def train_on_pile(self, loss: BatchLoss, monitor: Monitor, share: float = 1, **changes: Any) -> list[float]:
+        """Train for this share of the epochs of discovery, with any other changes to its recipe."""
+
         def each_epoch(epoch: int) -> None:
             self.watch()
             self.before_epoch(epoch)
@@ -119,8 +123,9 @@ class Learner(Trainee):
         recipe = self.settings.cluster
         recipe = replace(
             recipe,
-            epochs=int(np.ceil(share_of_epochs * recipe.epochs)),
+            epochs=int(np.ceil(share * recipe.epochs)),
             batch_size=max(recipe.batch_size, min(IMAGES_A_CLUSTER * self.count, LARGEST_BATCH)),
+            **changes,
         )
         return self.train_on(self.pile, loss, recipe, "cluster", monitor, each_epoch)
 

@@ -15,13 +15,14 @@ from torch.nn import functional as F
 from novum.ml.baselines.baseline import Baseline
 from novum.ml.baselines.learner import Learner, Task
 from novum.ml.baselines.losses import pairwise_bce
-from novum.ml.baselines.networks import ClusterHead, Network
+from novum.ml.baselines.networks import Network
 from novum.ml.baselines.part import Part
 from novum.ml.batches import sample
 
 EXPERTS = 3
-INNER_STEPS, INNER_RATE = 3, 1.0
+INNER_STEPS, INNER_RATE = 3, 4.0
 META_SHARE = 0.25
+META_SLOWING = 0.2  # At the full rate, a few known classes crowd everything else out of the representation.
 
 
 def experts_loss(z: Tensor, y: Tensor, weights: Tensor) -> Tensor:
@@ -54,11 +55,14 @@ class MetaDiscovery(Learner):
         return experts_loss(self.network(self.form.views(rows, generator)), self.labels_of(rows), self.experts)
 
     def discover(self, count: int) -> list[float]:
-        self.count = count
-        self.novel_head: ClusterHead = ClusterHead(self.form.represent(self.network, self.pile), count)
+        self.start(count)
         self.view = self.best_experts()
-        meta = self.train_on_pile(self.task_loss, Part(self.task.monitor, "meta", end=0.5), META_SHARE)
-        return meta + self.train_on_pile(self.loss, Part(self.task.monitor, "adapt", start=0.5))
+        rate = META_SLOWING * self.settings.cluster.backbone_rate
+        meta = self.train_on_pile(
+            self.task_loss, Part(self.task.monitor, "meta", end=0.4), META_SHARE, backbone_rate=rate
+        )
+        self.compared = self.form.represent(self.network, self.pile)
+        return meta + self.train_on_pile(self.loss, Part(self.task.monitor, "adapt", start=0.4))
 
     @torch.no_grad()
     def best_experts(self) -> np.ndarray:
@@ -77,12 +81,14 @@ class MetaDiscovery(Learner):
         z = self.network(self.form.views(np.concatenate([support, query]), generator))
         z, z_query = (z - z.mean(dim=0)).split(len(support))
         y = self.labels_of(query)
-        return meta_loss(self.novel_head.weight, z, self.pairs_by_rank(z), z_query, (y[:, None] == y).float())
+        return meta_loss(
+            self.get_parameter("novel_head.weight"), z, self.pairs_by_rank(z), z_query, (y[:, None] == y).float()
+        )
 
     def loss(self, rows: np.ndarray, generator: Generator) -> Tensor:
-        z = self.network(self.form.views(rows, generator))
-        p = self.novel_head(z).softmax(dim=1)
-        return pairwise_bce(p, p, self.pairs_by_rank(z))
+        """The pairs come from the representation as the known classes left it."""
+        p = self.novel_head(self.network(self.form.views(rows, generator))).softmax(dim=1)
+        return pairwise_bce(p, p, self.pairs_by_rank(self.compared[self.in_pile(rows)]))
 
 
 METHOD = Baseline(MetaDiscovery)

@@ -1,7 +1,5 @@
 """Cleans the given labels and estimates the count, on the rows of whichever method follows."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -37,16 +35,15 @@ def check(given: csr_array, options: Options) -> None:
 
 
 def plan(options: Options, *, images: int, side: int) -> Plan:
-    """Return the name and settings of each step that the options ask for. Their epochs are not the method's."""
-    own, steps = replace(options, cluster_epochs=options.preparation_epochs), {}
+    """Return the name and the settings of each step that the options ask for."""
+    steps = {}
     if options.cleaner != "none":
-        steps["cleaner"] = options.cleaner, CLEANERS[options.cleaner].PUBLISHED
+        chosen = settings.for_cleaner(options, CLEANERS[options.cleaner].PUBLISHED, images=images, side=side)
+        steps["cleaner"] = {"name": options.cleaner, "settings": chosen.to_plan()}
     if options.estimator != "auto":
-        steps["estimator"] = options.estimator, MCL.PUBLISHED
-    return {
-        step: {"name": name, "settings": settings.choose(own, published, images=images, side=side).to_plan()}
-        for step, (name, published) in steps.items()
-    }
+        chosen = settings.choose(options, MCL.PUBLISHED, images=images, side=side)
+        steps["estimator"] = {"name": options.estimator, "settings": chosen.to_plan()}
+    return steps
 
 
 def prepare(

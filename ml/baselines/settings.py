@@ -75,5 +75,15 @@ def choose(options: Options, published: dict[str, Any], *, images: int, side: in
     )
 
 
+def for_cleaner(options: Options, published: dict[str, Any], *, images: int, side: int) -> Settings:
+    """A cleaner trains by `fit`: on frozen features for as long as discovery does, and on a ResNet for `fit_epochs`."""
+    chosen = choose(options, {}, images=images, side=side)
+    if not chosen.resnet:
+        return replace(chosen, fit=ON_FEATURES)
+    fit = _lasting(replace(chosen.fit, **published), options.fit_epochs) if chosen.published else chosen.fit
+    # The first epoch only warms up.
+    return replace(chosen, fit=_lasting(fit, max(fit.epochs, 2)))
+
+
 def _lasting(recipe: Recipe, epochs: int | None) -> Recipe:
     return recipe if epochs is None else replace(recipe, epochs=epochs)

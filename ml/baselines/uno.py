@@ -77,6 +77,7 @@ class UNO(Learner):
         return F.cross_entropy(cosines / TEMPERATURE, self.labels_of(rows))
 
     def start(self, count: int) -> None:
+        self.count = count
         self.novel_head, self.finer_head = (
             Heads(HEADS, self.width, classes, projected=self.settings.published)
             for classes in (count, OVERCLUSTERING * count)
