@@ -1,13 +1,11 @@
 """Walks the OpenAPI document of a running service, so that a route is covered as soon as it exists."""
 
-import os
 import re
-import subprocess
-from pathlib import Path
 
 import pytest
 from fastapi.routing import iter_route_contexts
-from processes import KEY, NOVUM, eventually, serving
+from fuzzing import fuzz
+from processes import KEY, eventually, serving
 from sqlalchemy import func, select
 from surveys import KNOWN, NOVEL, as_csv, as_zip, picture
 from transport import TUS, uploaded
@@ -71,9 +69,9 @@ class Site:
             revoke_key(self.store, row.id)
         return {"Authorization": f"Bearer {secret}"}
 
-    def send(self, route, key):
+    def send(self, route, key, **instead):
         method, path = route.split()
-        url = path.format(id=self.ids.get(path.split("/")[1]), **self.parameters)
+        url = path.format_map({"id": self.ids.get(path.split("/")[1])} | self.parameters | instead)
         headers = TUS | {"Upload-Offset": "0", "X-HTTP-Method-Override": "HEAD"} | key
         return self.service.request(method, url, headers=headers, **self.inputs.get(route, {}))
 
@@ -157,38 +155,26 @@ def test_no_reply_to_an_apps_key_holds_the_marker(site):
     assert not leaks(service.post(f"{failed}/identify", files={"images": PHOTO}, headers=app))
 
 
+@pytest.mark.parametrize("odd", ["%00", "%ED%A0%80", "9" * 5000], ids=["NUL", "surrogate", "huge"])
+def test_no_route_finds_an_odd_id(site, odd):
+    for route in site.routes:
+        for parameter in re.findall(r"{(\w+)}", route):
+            assert site.send(route, {}, **{parameter: odd}).status_code in (404, 422), (route, parameter)
+
+
 def test_schemathesis_finds_no_fault(site, tmp_path):
-    """Set FUZZ_EXAMPLES for a longer run. Most requests get real ids, and the model keeps the job from deletion."""
-
-    def real(**dictionaries):
-        pairs = (f'"path.{name}" = {{dictionary = "{of}", probability = 0.9}}' for name, of in dictionaries.items())
-        return f"parameters = {{{', '.join(pairs)}}}"
-
-    lines = [f"dictionaries.{name}.values = [{value!r}]" for name, value in (site.ids | site.parameters).items()]
-    for part in site.ids:
-        lines += [
-            "[[operations]]",
-            f'include-path-regex = "^/{part}/"',
-            real(id=part, image="image", decision="decision"),
-        ]
-    lines += ["[[operations]]", 'include-path-regex = "^/models/"', 'exclude-method = "DELETE"', real(name="name")]
-    (tmp_path / "schemathesis.toml").write_text("\n".join(lines))
-    options = {
-        "header": f"Authorization: Bearer {KEY}",
-        "checks": "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,"
-        "response_headers_conformance",
-        "phases": "coverage,fuzzing" if "FUZZ_EXAMPLES" in os.environ else "fuzzing",
-        "max-examples": os.environ.get("FUZZ_EXAMPLES", 4),
-        "seed": 0,
-        "request-timeout": 120,
-        "suppress-health-check": "all",
+    job, image, naming = site.ids["jobs"], site.parameters["image"], site.inputs["POST /jobs/{id}/decisions"]["json"]
+    real = {
+        " /jobs/": {"path.id": job, "path.image": image, "path.decision": site.parameters["decision"]},
+        " /uploads/": {"path.id": site.ids["uploads"]},
+        "GET /inbox/": {"path.id": site.ids["inbox"]},
+        "(GET|POST|PUT) /models/": {"path.name": "birds"},
+        "DELETE /models/": {"path.name": "other"},  # While `birds` lasts, the job cannot be deleted.
+        "PUT /models/": {"body.job": job},
+        "POST .*/decisions$": {"body.cluster": naming["cluster"], "body.images[*]": image, "body.into": KNOWN[0]},
     }
-    command = [Path(NOVUM).with_name("schemathesis"), "run", str(site.service.base_url.join("/openapi.json"))]
-    command += [f"--{name}={value}" for name, value in options.items()]
-    run = subprocess.run([*command, "--no-shrink"], cwd=tmp_path, capture_output=True, text=True)
-    print(run.stdout, run.stderr)
-    assert run.returncode == 0
-    assert site.service.get(f"/jobs/{site.ids['jobs']}/clusters").status_code == 200
+    assert fuzz(site.service, tmp_path, real) == 0
+    assert site.service.get(f"/jobs/{job}/clusters").status_code == 200
 
 
 def test_no_key_is_in_the_log(site):

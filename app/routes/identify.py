@@ -17,7 +17,7 @@ from novum.store.thumbnails import find_thumbnail
 
 router = APIRouter(prefix="/jobs/{id}", tags=["Identify"], responses=documented(JobNotFound))
 
-Image = Annotated[str, Path(pattern=r"^[0-9a-f-]+$", description="The id of an assignment.")]
+Image = Annotated[str, Path(pattern=r"^[0-9a-f-]+$", max_length=200, description="The id of an assignment.")]
 JPEG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}}}}
 
 
