@@ -80,17 +80,19 @@ async def measure(service: Service, pid: int, key: str, clients: int, minutes: f
     *archives, first = (small_survey(number, PHOTOS_A_CLASS) for number in range(KEPT_JOBS + 1))
     service.wait(service.submit(small_survey(KEPT_JOBS + 1, 3)))  # The model is compiled and loaded.
     load = Load(service.submit(first), (start := time.monotonic()) + 60 * minutes)
-    megabytes = []
+    api, megabytes = psutil.Process(pid), []
+    worked = sum(api.cpu_times()[:2])
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(asyncio.to_thread(keep_busy, load, service, archives))
         for client in range(clients):
             tasks.create_task(poll(load, service.base_url.port, key, start + client / clients))
         for _ in range(10):
             await asyncio.sleep(6 * minutes)
-            megabytes.append(round(psutil.Process(pid).memory_info().rss / 1e6))
+            megabytes.append(round(api.memory_info().rss / 1e6))
     median, p95, p99, worst = 1000 * np.percentile(load.seconds, [50, 95, 99, 100])
     print(f"{len(load.seconds):,} polls, errors: {dict(load.errors) or 'none'}, jobs: {dict(load.jobs)}")
     print(f"median {median:.1f} ms, p95 {p95:.1f} ms, p99 {p99:.1f} ms, worst {worst:.0f} ms")
+    print(f"The API's processor time: {1000 * (sum(api.cpu_times()[:2]) - worked) / len(load.seconds):.2f} ms a poll")
     print(f"The API's memory in MB, after each tenth: {megabytes}")
     return not load.errors and p95 < TARGET_MS and not load.jobs["failed"]
 

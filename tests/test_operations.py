@@ -6,6 +6,7 @@ import pytest
 from processes import KEY, eventually, job_process
 from prometheus_client.parser import text_string_to_metric_families
 from servers import SECRET_KEY
+from transport import key_for
 
 from bench import faults
 from bench.cluster import API, cluster, small_survey
@@ -77,3 +78,6 @@ def test_logs_and_metrics_follow_a_job_and_hold_no_secret(parts):
     assert samples()["novum_requests_total", "GET", "/jobs/{id}", "200"] >= 1
     assert [(samples()["novum_jobs", "succeeded"],)] == parts.sql("SELECT count(*) FROM runs")
     assert parts.service.get("/metrics", headers={"Authorization": ""}).status_code == 401
+    parts.service.data_dir = parts.folder
+    stranger = key_for(parts.service, "another", "read", database_url=parts.database)
+    assert parts.service.get("/metrics", headers=stranger).status_code == 403

@@ -46,6 +46,9 @@ def test_a_whole_job_talks_only_to_its_database_broker_and_storage(postgres, red
         return {found for trace in tmp_path.glob("trace.*") for found in ADDRESS.findall(trace.read_text())}
 
     under = [*environment, *watch]
+    with novum("fetch", "--image-size", 56, "--backbone", under=under) as compiling:
+        assert compiling.wait() == 0
+    assert reached() == set()
     with novum("worker", under=under, **settings), serving(under=under, **settings) as service:
         job = service.submit(as_zip(survey(4)), image_size=56)
         assert service.wait(job)["status"] == "succeeded"

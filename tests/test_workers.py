@@ -29,17 +29,17 @@ def test_a_job_goes_from_http_through_celery_into_rows(deployment, postgres, red
             assert service.wait(job)["status"] == "succeeded"
 
     verdicts = """SELECT regexp_replace(path, '[-/][0-9]+.png', ''), kind, count(DISTINCT label), count(*)
-                  FROM assignments JOIN images ON images.id = image_id GROUP BY 1, 2 ORDER BY 1"""
+                  FROM assignments GROUP BY 1, 2 ORDER BY 1"""
     assert sql(postgres, verdicts) == [
         ("known/green", "known", 1, 12),
         ("known/red", "known", 1, 12),
         ("novel/blue", "novel", 1, 12),
         ("novel/yellow", "novel", 1, 12),
     ]
-    assert sql(postgres, "SELECT label, length(vector) / 4 FROM prototypes ORDER BY position") == [
+    assert sql(postgres, "SELECT label, length(vector) / 4 FROM classes ORDER BY position") == [
         (label, 512) for label in ("green", "red", "novel-1", "novel-2")
     ]
-    assert sql(postgres, "SELECT value FROM metrics WHERE name = 'acc'") == [(1.0,)]
+    assert sql(postgres, "SELECT metrics -> 'acc' FROM runs") == [(1.0,)]
 
 
 def test_a_job_outlives_its_worker_and_ends_as_if_undisturbed(deployment, postgres, tmp_path):
