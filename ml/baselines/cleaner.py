@@ -22,6 +22,9 @@ class Cleaner(Trainee):
         super().__init__(task, *self.pair)
         self.heads = nn.ModuleList(nn.Linear(network.width, self.known_classes + 1) for network in self.pair)
         self.rows = np.flatnonzero(self.labels >= 0)
+        if len(self.rows) < (self.steps_an_epoch or 0) * self.settings.fit.batch_size:
+            # So many steps on so few images would learn the wrong labels by heart before the warm-up is over.
+            self.steps_an_epoch = None
 
     def before_epoch(self, epoch: int) -> None:
         raise NotImplementedError

@@ -23,7 +23,7 @@ from novum.ml.training import BatchLoss, Recipe, train
 
 IMAGES_A_CLUSTER = 4
 LARGEST_BATCH = 1024
-TOP_K, PUBLISHED_TOP_K = 50, 5
+PUBLISHED_TOP_K = 5
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Trainee(nn.Module):
         self.task, self.form, self.settings = task, task.form, task.settings
         self.networks = nn.ModuleList(networks)
         self.labels, self.known_classes = single_labels(task.given), task.given.shape[1] - 1
-        self.done = 0.0
+        self.done, self.steps_an_epoch = 0.0, task.form.steps_an_epoch
 
     def labels_of(self, rows: np.ndarray) -> Tensor:
         return on_device(self.labels[rows])
@@ -59,7 +59,7 @@ class Trainee(nn.Module):
         each_epoch: Callable[[int], None] = lambda _: None,
     ) -> list[float]:
         """Run the training loop on batches of these rows, and keep the share of it that is `done`."""
-        steps = self.form.steps_an_epoch
+        steps = self.steps_an_epoch
 
         def batch_loss(batch: np.ndarray, generator: Generator) -> Tensor:
             return loss(sample(rows, len(batch), generator) if steps else rows[batch], generator)
@@ -87,6 +87,7 @@ class Learner(Trainee):
     PUBLISHED: ClassVar[dict[str, Any]] = {}
     """How the paper's recipe for discovery differs from HPDN's for its fit: SGD at 0.1, in batches of 256."""
     FEWEST_KNOWN_CLASSES: ClassVar[int] = 2
+    TOP_K: ClassVar[int] = 50
 
     def __init__(self, task: Task, network: Network) -> None:
         super().__init__(task, network)
@@ -162,7 +163,7 @@ class Learner(Trainee):
         # These coordinates have signs, and hardly two images share all k: take the pairs that share most.
         z = z - z.mean(dim=0)
         return losses.likeliest_pairs(
-            losses.shared_ranks(torch.cat([z, -z], 1), self.settings.top_k or TOP_K), self.count
+            losses.shared_ranks(torch.cat([z, -z], 1), self.settings.top_k or self.TOP_K), self.count
         )
 
     def pairs_by_cosine(self, z: Tensor, threshold: float | Tensor) -> Tensor:

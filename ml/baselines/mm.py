@@ -46,6 +46,7 @@ def meta_loss(weight: Tensor, support: Tensor, support_pairs: Tensor, query: Ten
 
 class MetaDiscovery(Learner):
     PUBLISHED: ClassVar[dict[str, Any]] = {"optimizer": "adamw", "backbone_rate": 1e-3, "head_rate": 1e-3}
+    TOP_K = 20  # Its pairs never improve, so they go by the stronger features alone.
 
     def __init__(self, task: Task, network: Network) -> None:
         super().__init__(task, network)
