@@ -1,9 +1,11 @@
 """What routes ask for: the store, the settings, and the caller's own job or result."""
 
+from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
 from fastapi.responses import JSONResponse
+from sqlalchemy.exc import NoResultFound
 
 from novum.app import schemas
 from novum.app.auth import Caller, Reader
@@ -70,8 +72,11 @@ def the_job(caller: Reader, id: str, store: Store) -> Job:
 TheJob = Annotated[Job, Depends(the_job)]
 
 
-def the_result(job: TheJob, store: Store) -> results.Result:
-    return result_of(job, store)
+async def the_result(job: TheJob, store: Store) -> AsyncIterator[results.Result]:
+    try:
+        yield result_of(job, store)
+    except NoResultFound as error:
+        raise JobNotFound(f"The job {job.id} was deleted just now.") from error
 
 
-Result = Annotated[results.Result, Depends(the_result)]
+Result = Annotated[results.Result, Depends(the_result, scope="function")]

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
 from novum.store.jobs import Store, lock_job
@@ -21,6 +21,16 @@ def request(store: Store, job: Job) -> None:
             again = update(Task).filter_by(job_id=job.id).values(again=Task.leased_until.is_not(None))
             if not session.scalar(again.returning(Task.id)):
                 session.add(Task(project_id=job.project_id, job_id=job.id))
+
+
+def cancel(store: Store, job: Job) -> bool:
+    """Stop a job's refinement, and say whether it had one."""
+    with store.sessions.begin() as session:
+        lock_job(session, job.id)
+        refining = update(Run).filter_by(job_id=job.id).where(exists().where(Task.job_id == job.id))
+        if stopped := bool(session.scalar(refining.values(error="The refinement was cancelled.").returning(Run.id))):
+            session.execute(delete(Task).filter_by(job_id=job.id))
+        return stopped
 
 
 def finish(session: Session, lease: Lease) -> None:

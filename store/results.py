@@ -101,6 +101,7 @@ class Result:
         page: list[Row] = []
         while page := self.assignments([], Assignment.position, page[-1]["position"] if page else -1, BATCH):
             yield from page
+        self._of_run(Run.id)  # Raises if the job was deleted meanwhile, so that no export ends early in silence.
 
     def rows(self, keys: Iterable[Any], column: InstrumentedAttribute = Assignment.id) -> list[Row]:
         """Return the rows that have these ids, in their order, and leave out those that do not exist."""

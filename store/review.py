@@ -121,8 +121,8 @@ class Review:
             rows += [row for row in self.rows(*members_of(centred)) if row["position"] not in positions]
         rank(rows, classes, self.embedding)
         self._write(rows)
-        for row in touched_classes:
-            self._summarise(row)
+        for each in touched_classes:
+            self._summarise(each)
         for key, namesakes in self._namesakes().items():
             if key not in clashes:
                 raise Conflict(_clash(namesakes, decision))

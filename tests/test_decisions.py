@@ -8,6 +8,7 @@ from random import Random
 import pytest
 from drawn import LONG, SPENT, blobs, drawn_job, new_job
 from pydantic import TypeAdapter
+from sqlalchemy.exc import NoResultFound
 
 from novum.app.decisions import Action
 from novum.store import leases, refinements
@@ -140,6 +141,21 @@ def test_a_refinement_is_fenced_and_its_crashes_do_not_fail_the_job(store, job):
     status, error = refinements.state(store, job)
     assert (status, "it died again" in error) == ("failed", True)
     assert (find_job(store, job.project_id, job.id).status, rows(store, job)) == ("succeeded", before)
+
+
+def test_cancelling_stops_the_refinement_and_not_the_job(store, job):
+    refinement = start_refining(store, job)
+    assert [refinements.cancel(store, job) for _ in range(2)] == [True, False]
+    with pytest.raises(leases.LeaseLost):
+        refinement.save()
+    assert refinements.state(store, job) == ("failed", "The refinement was cancelled.")
+
+
+def test_a_table_is_not_cut_short_in_silence_when_its_job_is_deleted(store, job):
+    next(table := Result(store, job).every_assignment())
+    delete_job(store, job)
+    with pytest.raises(NoResultFound):
+        list(table)
 
 
 def test_a_queued_round_holds_all_that_it_needs_of_its_parent(store, job):

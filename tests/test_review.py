@@ -232,6 +232,15 @@ def test_a_decision_on_a_cluster_outlasts_a_refinement_and_can_then_be_undone(jo
     assert (job.labels("yellow"), job.clusters()["novel-2"]["size"]) == ({"novel-2": 30}, 30)
 
 
+def test_a_method_that_ignores_certain_labels_still_overrules_no_decision(service):
+    job = Job(service, FILES, image_size=56, method="kmeans", novel_classes=2).done()
+    [blue], [yellow] = job.labels("blue"), job.labels("yellow")
+    job.decide("name", cluster=yellow, name="Yellow")
+    job.decide("move", images=job.ids("novel/blue-0.png"), kind="novel", label=yellow)
+    assert job.refine()["status"] == "succeeded"
+    assert (job.labels("blue"), job.labels("yellow")) == ({blue: 29, yellow: 1}, {yellow: 30})
+
+
 def test_a_failed_refinement_leaves_the_result_whole(service, job):
     before = job.rows()
     in_database(service, "UPDATE runs SET encoder = 'an older one' WHERE job_id = ?", job.id)
