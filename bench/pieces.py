@@ -72,7 +72,7 @@ def run_all(
 
 def _run(name: str, work: Work, piece: Piece, log: Path, threads: int) -> list[dict[str, Any]] | None:
     torch.set_num_threads(threads)
-    started = time.perf_counter()
+    started = time.process_time()  # Not the clock, which would count the wait for other workers.
     try:
         piece.progress("read", 0)
         with threadpool_limits(threads):
@@ -81,8 +81,8 @@ def _run(name: str, work: Work, piece: Piece, log: Path, threads: int) -> list[d
         piece.write(finished=False)
         return None
     piece.write(finished=True)
-    rows = [row | {"seconds": time.perf_counter() - started} for row in rows]
+    rows = [row | {"seconds": time.process_time() - started} for row in rows]
     with log.open("a") as file:
         file.write(json.dumps([name, rows]) + "\n")
-    print(f"{name}: {time.perf_counter() - started:.0f} s", flush=True)
+    print(f"{name}: {time.process_time() - started:.0f} s", flush=True)
     return rows
