@@ -8,12 +8,10 @@ from functools import cache
 
 import numpy as np
 
-from bench.accuracy import right
 from bench.features import features
 from bench.surveys import SETS, UNLABELLED, Draw
 from novum.ml.identify.gallery import Gallery
 from novum.ml.identify.territory import Territory, sample
-from novum.ml.labels import given_matrix
 from novum.ml.noise_aware.discovery import discover
 from novum.ml.noise_aware.predictor import Predictor
 
@@ -26,7 +24,7 @@ def measure(draw: Draw) -> list[float]:
     survey, rng = draw.third_unlabelled(), np.random.default_rng([draw.seed, 2])
     out = rng.random(len(survey.x)) < LEFT_OUT
     job = survey.only(~out)
-    found = discover(job.x, given_matrix([() if g == UNLABELLED else (g,) for g in job.given], job.known))
+    found = discover(job.x, job.marks)
     rows, classes = sample(found.labels, np.arange(len(job.x))), len(found.prototypes)
     territory = Territory.fit(job.x[rows], found.labels[rows], classes)
     gallery = Gallery.fit(found.embedding.astype(np.float16), found.labels, np.zeros(len(job.x), bool), territory)
@@ -38,7 +36,7 @@ def measure(draw: Draw) -> list[float]:
 
     labels = np.empty(len(out), int)
     labels[~out], (labels[out], confidence) = found.labels, identify(survey.x[out])
-    hits = right(survey, labels)
+    hits = survey.right(labels)
     foreign = [
         (identify(rng.choice(draw.features(name)[0], FOREIGN_IMAGES, replace=False))[0] < 0).mean()
         if name != draw.name
