@@ -13,9 +13,6 @@ from urllib.parse import quote
 from fastapi import Depends, Request, Security
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBearer, SecurityScopes
-from limits import RateLimitItemPerMinute
-from limits.storage import MemoryStorage
-from limits.strategies import FixedWindowRateLimiter
 
 from novum.app.problems import NotAllowed, NotSignedIn, TooManyRequests
 from novum.store.jobs import Store
@@ -54,18 +51,21 @@ def sign_in_link(settings: Settings, base_url: str, then: str = "") -> str:
 
 
 class Throttle:
-    """Counts each key's requests in this process."""
+    """Counts each key's requests in this process, a minute at a time."""
 
     def __init__(self, per_minute: int) -> None:
-        self.rate, self.counts = RateLimitItemPerMinute(per_minute), FixedWindowRateLimiter(MemoryStorage())
+        self.per_minute = per_minute
+        self.minutes: dict[str, tuple[float, int]] = {}
 
     def count(self, caller: Caller) -> None:
-        if not self.counts.hit(self.rate, caller.key_id):
-            seconds = max(ceil(self.counts.get_window_stats(self.rate, caller.key_id).reset_time - time.time()), 1)
+        now = time.monotonic()
+        end, count = self.minutes.get(caller.key_id, (now, 0))
+        end, count = self.minutes[caller.key_id] = (end, count + 1) if now < end else (now + 60, 1)
+        if count > self.per_minute:
             raise TooManyRequests(
-                f"This key is over {self.rate.amount:,} requests a minute (NOVUM_MAX_REQUESTS_PER_MINUTE). "
-                f"Try again in {seconds} s.",
-                retry_after=seconds,
+                f"This key is over {self.per_minute:,} requests a minute (NOVUM_MAX_REQUESTS_PER_MINUTE). "
+                f"Try again in {ceil(end - now)} s.",
+                retry_after=ceil(end - now),
             )
 
 

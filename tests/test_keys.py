@@ -1,5 +1,6 @@
 """Keys, sessions and the guards around every route, on an API with no worker."""
 
+import time
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -10,7 +11,7 @@ from sqlalchemy import create_engine, event, update
 from novum.app import cli, guards
 from novum.app.api import create_app
 from novum.app.auth import sign_in_link
-from novum.store.keys import create_key, revoke_key
+from novum.store.keys import OWNER, create_key, revoke_key
 from novum.store.tables.base import now
 from novum.store.tables.keys import SignIn
 from novum.worker.settings import Settings
@@ -170,12 +171,17 @@ def test_a_body_is_read_only_after_the_key_and_only_up_to_a_limit(api):
     assert (api.put("/models/m", content=body(), headers=JSON | bearer(KEY)).status_code, read) == (413, [True])
 
 
-def test_a_key_over_its_rate_waits_and_holds_up_no_other(start):
+def test_a_key_over_its_rate_waits_and_holds_up_no_other(start, monkeypatch):
     api = start(max_requests_per_minute=3)
     replies = [api.put("/models/m", json={}, headers=bearer(KEY)) for _ in range(4)]
     assert [reply.status_code for reply in replies] == [422, 422, 422, 429]
     assert 1 <= int(replies[-1].headers["Retry-After"]) <= 60
     assert api.get("/jobs", headers=bearer(create_key(api.store, "default", "b", ["read"])[1])).status_code == 200
+    a_minute_on = time.monotonic() + 60
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "monotonic", lambda: a_minute_on)
+        api.app.state.throttle.count(OWNER)
+    assert api.get("/jobs", headers=bearer(KEY)).status_code == 200
 
 
 def test_cors_is_off_until_origins_are_named_and_never_covers_the_cookie(start):
