@@ -19,11 +19,12 @@ from python_multipart.multipart import Field, File, FormParser, parse_options_he
 from starlette.requests import ClientDisconnect
 
 from novum.app.problems import InvalidRequest
+from novum.store.files import keep_reserve
 
 FORM_LIMITS = {"MAX_FIELDS": 100, "MAX_FIELD_SIZE": 2**16}
 BINARY = {"type": "string", "format": "binary"}
 MAX_NAME = 200
-WRITE_BYTES = 2**22  # Enough to pay for the change of thread.
+BATCH_BYTES = 2**20  # Enough to pay for a change of thread. With more, malloc keeps asking the system for new pages.
 SYNC_SECONDS = 0.25
 SILENCE_SECONDS, GRACE_SECONDS = 300, 0.25
 
@@ -60,21 +61,28 @@ class Body:
     async def write_to(self, write: Callable[[bytes], object]) -> None:
         """Pass on all that arrives, even if the body is then cut off."""
         self.check_size(self.declared)
-        stream, received, written, due = self.request.stream(), 0, 0, 0.0
+        keep_reserve(self.disk, self.declared)
+        stream, received, passed, due = self.request.stream(), 0, 0, 0.0
         pending: list[bytes] = []
 
-        def drain() -> None:
-            while pending:
-                write(pending.pop(0))
+        def drain(chunks: list[bytes]) -> None:
+            keep_reserve(self.disk)
+            for chunk in chunks:
+                write(chunk)
 
-        while chunk := await self._next(stream):
-            received += len(chunk)
-            self.check_size(received)
-            pending.append(chunk)
-            if received - written >= WRITE_BYTES or time.monotonic() > due:  # Or a slow link would fill no file.
-                await run_in_threadpool(drain)
-                written, due = received, time.monotonic() + SYNC_SECONDS
-        await run_in_threadpool(drain)
+        writing = asyncio.create_task(asyncio.sleep(0))  # One batch is written while the next arrives.
+        try:
+            while chunk := await self._next(stream):
+                received += len(chunk)
+                self.check_size(received)
+                pending.append(chunk)
+                if received - passed >= BATCH_BYTES or time.monotonic() > due:  # A slow link fills no batch.
+                    await writing
+                    writing = asyncio.create_task(run_in_threadpool(drain, pending))
+                    pending, passed, due = [], received, time.monotonic() + SYNC_SECONDS
+        finally:
+            await writing
+        await run_in_threadpool(drain, pending)
         if chunk is None:
             raise CutOff("The body was cut off. Send it again.")
 

@@ -1,7 +1,7 @@
 """Resumable uploads, by the tus protocol."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Query, Request, Response, Security
 from fastapi.concurrency import run_in_threadpool
@@ -16,6 +16,7 @@ from novum.app.quotas import check_upload_size, within_quota
 from novum.app.starting import confined_to
 from novum.app.transfers import UploadConflict, UploadNotFound, upload_of
 from novum.store import uploads
+from novum.store.files import keep_reserve
 from novum.store.tables import jobs as tables
 from novum.store.tables.base import new_id
 
@@ -24,7 +25,7 @@ router = APIRouter(prefix="/uploads", tags=["Uploads"], route_class=tus.Route)
 FINDING = documented(UploadNotFound, UploadConflict)
 SENDING = FINDING | documented(tus.BadHeader, tus.WrongVersion, tus.WrongMediaType)
 SENDING[tus.ChecksumMismatch.status] = SENDING[400] | {"description": tus.ChecksumMismatch.__doc__}
-TAKES_BYTES: dict[str, Any] = {"responses": SENDING, "openapi_extra": tus.OPENAPI, "response_class": Response}
+OVERRIDING = SENDING | {200: {"description": "In place of HEAD."}}
 
 
 class Upload(schemas.Schema):
@@ -58,7 +59,7 @@ def describe_protocol(_: Submitter, settings: Settings) -> Response:
     return Response(None, 204, abilities | {"Tus-Version": tus.VERSION, "Tus-Max-Size": str(settings.max_upload_bytes)})
 
 
-@router.post("", status_code=201, **TAKES_BYTES)
+@router.post("", status_code=201, responses=SENDING, openapi_extra=tus.OPENAPI, response_class=Response)
 async def create_upload(
     caller: Submitter, headers: Annotated[tus.Creating, Header()], request: Request, store: Store, settings: Settings
 ) -> Response:
@@ -74,6 +75,7 @@ async def create_upload(
     with within_quota(settings) as quota:
         await run_in_threadpool(uploads.create_upload, store, upload, quota)
     try:
+        keep_reserve(store.files.scratch, upload.size)
         state = await _append(caller, upload, 0, body, checksum, store, settings)
     except Exception:
         await run_in_threadpool(uploads.delete_upload, store, upload)  # Its sender never learns where it is.
@@ -101,7 +103,7 @@ async def find_offset(caller: Submitter, upload: TheUpload, store: Store, settin
     return Response(None, 200, tus.state(upload) | metadata)
 
 
-@router.patch("/{id}", status_code=204, **TAKES_BYTES)
+@router.patch("/{id}", status_code=204, responses=SENDING, openapi_extra=tus.OPENAPI)
 async def append_to_upload(
     caller: Submitter,
     upload: TheUpload,
@@ -128,7 +130,7 @@ async def delete_upload(caller: SubmitterOrManager, id: str, store: Store, setti
     return Response(None, 204)
 
 
-@router.post("/{id}", status_code=204, **TAKES_BYTES | {"responses": SENDING | {200: {"description": "For HEAD."}}})
+@router.post("/{id}", status_code=204, responses=OVERRIDING, openapi_extra=tus.OPENAPI)
 async def override_method(
     caller: Submitter,
     upload: TheUpload,
