@@ -2,17 +2,18 @@
 
 import json
 from dataclasses import dataclass, field
-from hashlib import sha256
+from hashlib import file_digest, sha256
 from typing import Any
+
+lazy from PIL import Image
 
 from novum.app.auth import Caller
 from novum.app.bodies import BINARY, MAX_NAME, Part
 from novum.app.problems import InvalidRequest, UploadTooLarge
-from novum.intake.errors import UnreadableFile
-from novum.intake.limits import Limits
+from novum.intake.formats import other_kind
 from novum.store.tables.base import new_id
 from novum.store.tables.inbox import Observation
-lazy from novum.intake.images import opened
+lazy from novum.intake.images import FORMATS, HEAD_BYTES
 
 MAX_PHOTOS, MAX_BYTES, MAX_CELL = 100, 200_000_000, 4000
 FIELDS = {
@@ -38,11 +39,19 @@ def check_size(size: int) -> None:
         raise UploadTooLarge(f"The observation is over the limit of {MAX_BYTES:,} bytes. Send fewer or smaller photos.")
 
 
+def _why_no_photo(head: bytes, name: str) -> str | None:
+    """Judge by the signature alone, so that no decoder runs in the API. A job skips a damaged photo, and says why."""
+    if reason := other_kind(head, name.casefold()) if head else "an empty file":
+        return reason
+    Image.init()
+    signatures = [Image.OPEN[format][1] for format in FORMATS]
+    return None if any(fits and fits(head) for fits in signatures) else f"in none of the formats {', '.join(FORMATS)}"
+
+
 @dataclass
 class ObservationForm:
     """No refusal quotes what was sent, since an app's key gets no path, column or label from any reply."""
 
-    limits: Limits
     texts: dict[str, str] = field(default_factory=dict)
     photos: list[Part] = field(default_factory=list)
     digests: list[str] = field(default_factory=list)
@@ -64,12 +73,11 @@ class ObservationForm:
         if len(self.photos) == MAX_PHOTOS:
             raise InvalidRequest(f"An observation may have at most {MAX_PHOTOS} photos. Send fewer.")
         self.photos.append(part)
-        content = part.path.read_bytes()
-        try:
-            with opened(content, self.limits):  # Reads only the header.
-                self.digests.append(sha256(content).hexdigest())
-        except UnreadableFile as error:
-            raise InvalidRequest(f"Photo {len(self.photos)} cannot be used: {error}.") from error
+        with part.path.open("rb") as file:
+            if reason := _why_no_photo(file.read(HEAD_BYTES), part.name or ""):
+                raise InvalidRequest(f"Photo {len(self.photos)} is {reason}.")
+            file.seek(0)
+            self.digests.append(file_digest(file, "sha256").hexdigest())
 
     def observation(self, caller: Caller) -> Observation:
         if "external_id" not in self.texts or not self.photos:

@@ -11,6 +11,7 @@ import httpx2
 import pytest
 from processes import eventually, serving
 from surveys import QUICK_HPDN, as_csv, as_tar, as_zip, picture, survey
+from transport import problem, stored_files
 
 ENDLESS = QUICK_HPDN | {"fit_epochs": 10_000}
 FILES = survey() | {"known/red/broken.png": picture("red")[:200], "known/=SUM(A1)/0.png": picture("red", 99)}
@@ -27,18 +28,6 @@ def job(service):
     job = service.submit(as_zip(FILES), **QUICK_HPDN)
     assert service.wait(job)["status"] == "succeeded"
     return job
-
-
-def problem(reply, status):
-    assert (reply.status_code, reply.headers["Content-Type"]) == (status, "application/problem+json")
-    assert reply.json()["status"] == status
-    return reply.json()["detail"]
-
-
-def stored_files(service):
-    return {
-        path for folder in ("files", "scratch") for path in (service.data_dir / folder).rglob("*") if path.is_file()
-    }
 
 
 @pytest.mark.parametrize("key", [None, "Bearer wrong", "Basic a-key-for-the-tests", "Bearer é".encode()])

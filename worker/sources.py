@@ -22,10 +22,10 @@ def open_sources(
     store: Store, project_id: str, collection_id: str, stack: ExitStack
 ) -> dict[Role, Path | IO[bytes] | Catalogue]:
     """Nothing is listed yet. What has to stay open is left on `stack`."""
-    archives = select(CollectionUpload.role, Upload).where(CollectionUpload.collection_id == collection_id)
+    archives = select(CollectionUpload.role, Upload).join(Upload).where(Upload.project_id == project_id)
     with store.sessions() as session:
         uri = session.scalar(select(Collection.folder).filter_by(project_id=project_id, id=collection_id))
-        uploads = session.execute(archives.join(Upload)).all()
+        uploads = session.execute(archives.where(CollectionUpload.collection_id == collection_id)).all()
     if uri:
         if not (folder := Path.from_uri(uri)).is_dir():
             raise UnreadableSource(f"The folder {folder} is not there any more. Put it back, or plug in its drive.")

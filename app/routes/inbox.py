@@ -69,10 +69,7 @@ async def add_observation(
     caller: Submitter, request: Request, response: Response, store: Store, settings: Settings
 ) -> Receipt:
     """Hand in the photos of one encounter. Send it again until an answer comes: a repeat changes nothing."""
-    body, form = (
-        Body(request, store.files.scratch, observations.check_size),
-        observations.ObservationForm(settings.limits),
-    )
+    body, form = Body(request, store.files.scratch, observations.check_size), observations.ObservationForm()
     if not body.is_form:
         raise InvalidRequest(observations.HOW_TO_SEND)
     async with scratch_folder(store.files.scratch) as folder:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, ForeignKey, Index
+from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from novum.store.tables.base import Owned, Status, now, parent
@@ -53,7 +53,7 @@ class Job(Owned):
 
     __tablename__ = "jobs"
     __table_args__ = (
-        Index(None, "project_id", "key_id", "idempotency_key", unique=True),
+        UniqueConstraint("project_id", "key_id", "idempotency_key"),
         Index(None, "project_id", "status"),
     )
 
