@@ -11,7 +11,7 @@ from novum.app.dependencies import NO_NUL, Settings, Store, job_of
 from novum.app.problems import JobAlreadyEnded, JobNotFound, Problem, documented
 from novum.app.quotas import within_quota
 from novum.app.starting import CannotStart, Start, confined_to, visible_job
-from novum.store import jobs
+from novum.store import jobs, refinements
 from novum.store.models import JobIsPublished
 from novum.store.tables.base import Status
 from novum.store.tables.jobs import Job
@@ -69,8 +69,11 @@ def get_job(caller: SubmitterOrReader, id: str, store: Store) -> schemas.Job:
 
 @router.post("/{id}/cancel", responses=documented(JobNotFound, JobAlreadyEnded))
 def cancel_job(caller: Manager, id: str, store: Store) -> schemas.Job:
-    """Stop the work. Cancelling twice does no harm."""
-    jobs.cancel_job(store, job_of(caller, id, store))
+    """Stop the job, or its refinement. Cancelling a job twice does no harm."""
+    job = job_of(caller, id, store)
+    if refinements.cancel(store, job):
+        return schemas.Job.model_validate(job)
+    jobs.cancel_job(store, job)
     job = job_of(caller, id, store)
     if job.status != "cancelled":
         raise JobAlreadyEnded(f"The job has {job.status} already. DELETE it to remove it.")
