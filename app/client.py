@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, Self, TypedDict
 from uuid import uuid4
 
-from platformdirs import user_cache_path
+from platformdirs import user_state_path
 
 from novum.app.connection import Connection
 from novum.app.connection import NovumError as NovumError
@@ -125,8 +125,8 @@ class Client:
         return self.connection.once("POST", f"/jobs/{job}/decisions", json={"action": action, **fields}).json()
 
     def publish(self, model: str, job: str) -> dict[str, Any]:
-        """Let a named model answer from a job, as it is decided now. Like a decision, it is sent only once."""
-        return self.connection.once("PUT", f"/models/{model}", json={"job": job}).json()
+        """Let a named model answer from a job, as it is decided now."""
+        return self.connection.request("PUT", f"/models/{model}", json={"job": job}).json()
 
     def identify(
         self, photos: Sequence[File], *, model: str | None = None, job: str | None = None
@@ -158,7 +158,7 @@ class Client:
         return upload
 
     def _note_of(self, packed: Packed) -> Path:
-        folder = user_cache_path("novum", appauthor=False) / "uploads"
+        folder = user_state_path("novum", appauthor=False) / "uploads"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return folder / sha256(f"{self.connection.http.base_url} {packed.fingerprint}".encode()).hexdigest()
 

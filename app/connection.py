@@ -51,6 +51,8 @@ class Connection:
     def once(self, method: str, path: str, **parts: Any) -> httpx2.Response:
         with self.stream(method, path, **parts) as reply:
             reply.read()
+        if reply.headers.get("Content-Type", "").startswith("text/html"):
+            raise NovumError(f"{reply.url} is a web page. Check the address, or sign in to the network.", 200)
         return reply
 
     def request(self, method: str, path: str, **parts: Any) -> httpx2.Response:

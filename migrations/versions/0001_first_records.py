@@ -183,9 +183,11 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["parent_id"], ["jobs.id"], name="fk_jobs_parent_id", ondelete="SET NULL"),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_jobs_project_id"),
         sa.PrimaryKeyConstraint("id", name="pk_jobs"),
+        sa.UniqueConstraint(
+            "project_id", "key_id", "idempotency_key", name="uq_jobs_project_id_key_id_idempotency_key"
+        ),
     )
     op.create_index("ix_jobs_collection_id", "jobs", ["collection_id"])
-    op.create_index("ix_jobs_project_id_key_id_idempotency_key", "jobs", ["project_id", "key_id", "idempotency_key"])
     op.create_index("ix_jobs_project_id_status", "jobs", ["project_id", "status"])
     op.create_table(
         "sign_ins",
