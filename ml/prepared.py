@@ -38,7 +38,8 @@ class Prepared:
         if STEPS not in plan:
             return effort
         # Each step takes about as long as a method.
-        return {"read": effort["read"], "prepare": len(plan[STEPS]) * (sum(effort.values()) - effort["read"])} | effort
+        read = effort.pop("read")
+        return {"read": read, "prepare": len(plan[STEPS]) * sum(effort.values()), **effort}
 
     def encoder(self, plan: Plan) -> Encoder:
         return self.method.encoder(_own(plan))

@@ -54,7 +54,6 @@ class KernelNetwork(Learner):
         self.pseudo_labels = self.clusters(self.form.represent(self.network, self.pile))
         added = int(WIDENING * self.width)
         self.added, self.head = nn.Linear(self.width, added), nn.Linear(self.width + added, self.known_classes + count)
-        self.to(self.pseudo_labels.device)
         self.expanded = self.settings.cluster.epochs > 0
         return tuning + self.train_on_pile(self.expansion_loss, Part(self.task.monitor, "expansion", start=0.7), 0.5)
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 from torch import Generator, Tensor, nn
+from torch.nn import functional as F
 
 from novum.ml.baselines.given import single_labels
 from novum.ml.baselines.learner import Task, Trainee
@@ -37,22 +38,31 @@ class Cleaner(Trainee):
         return torch.stack([self.heads[0](self.pair[0](first)), self.heads[1](self.pair[1](second))])
 
     @torch.no_grad()
-    def log_chances(self) -> Tensor:
-        """Return (2, n, L + 1) what each network makes of all the labelled images, as they are."""
-        logits = [head(self.form.represent(net, self.rows)) for net, head in zip(self.pair, self.heads, strict=True)]
-        return torch.stack(logits).log_softmax(dim=2)
-
-    def predictions(self) -> Tensor:
-        return self.log_chances().logsumexp(dim=0).argmax(dim=1)
+    def survey(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return each network's (2, n) losses on the labelled images, and the (n,) labels that both would give."""
+        losses, predictions = [], []
+        self.eval()
+        for rows in np.array_split(self.rows, 1 + len(self.rows) // self.form.rows_at_once):
+            inputs = self.form.plain(rows)
+            logits = self.logits(inputs, inputs)
+            losses.append(cross_entropies(logits, self.labels_of(rows)))
+            predictions.append(logits.softmax(dim=2).sum(dim=0).argmax(dim=1))
+        self.train()
+        return torch.cat(losses, dim=1).cpu().numpy(), torch.cat(predictions).cpu().numpy()
 
     def clean(self, certain: np.ndarray | None, clusters: int) -> csr_array:
         """Train, and return the given labels as the two networks together would have them."""
         self.train_on(self.rows, self.loss, self.settings.fit, "fit", self.task.monitor, self.before_epoch)
         cleaned = self.labels.copy()
-        cleaned[self.rows] = self.predictions().cpu().numpy()
+        cleaned[self.rows] = self.survey()[1]
         if certain is not None:
             cleaned = np.where(certain == UNDECIDED, cleaned, self.labels)
         return relabelled(self.task.given, cleaned, clusters)
+
+
+def cross_entropies(logits: Tensor, y: Tensor) -> Tensor:
+    """Return each network's (2, b) losses, from (2, b, classes) logits."""
+    return F.cross_entropy(logits.flatten(0, 1), y.repeat(2), reduction="none").view(2, -1)
 
 
 def relabelled(given: csr_array, cleaned: np.ndarray, clusters: int) -> csr_array:

@@ -9,9 +9,8 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 from torch import Generator, Tensor
-from torch.nn import functional as F
 
-from novum.ml.baselines.cleaner import Cleaner
+from novum.ml.baselines.cleaner import Cleaner, cross_entropies
 from novum.ml.baselines.learner import Task
 
 # Shares of the training: until the error rate τ is estimated, and from there until that share is dropped.
@@ -21,7 +20,7 @@ MOST_DROPPED = 0.8
 
 def co_teaching_loss(logits: Tensor, y: Tensor, kept: int) -> Tensor:
     """ℓ(f, D_g) + ℓ(g, D_f), where D_f are the `kept` images of least loss under f. `logits` is (2, b, classes)."""
-    losses = F.cross_entropy(logits.mT, y.expand(2, -1), reduction="none")
+    losses = cross_entropies(logits, y)
     easiest = losses.topk(kept, largest=False, sorted=False).indices
     return losses.gather(1, easiest.flip(0)).mean(dim=1).sum()
 
@@ -45,7 +44,7 @@ class CoTeaching(Cleaner):
         """The paper is told the error rate. Here it is the share of labels that the warmed-up networks doubt."""
         warm_up = RAMP if self.settings.published else WARM_UP
         if self.done >= warm_up and self.error_rate < 0:
-            self.error_rate = (self.predictions() != self.labels_of(self.rows)).float().mean()
+            self.error_rate.fill_(np.mean(self.survey()[1] != self.labels[self.rows]))
         # R(T) = 1 - τ min(T / T_k, 1)
         self.kept = 1 - np.clip(self.error_rate.item(), 0, MOST_DROPPED) * np.clip((self.done - warm_up) / RAMP, 0, 1)
 

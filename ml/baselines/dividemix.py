@@ -15,7 +15,7 @@ from sklearn.mixture import GaussianMixture
 from torch import Generator, Tensor
 from torch.nn import functional as F
 
-from novum.ml.baselines.cleaner import Cleaner
+from novum.ml.baselines.cleaner import Cleaner, cross_entropies
 from novum.ml.baselines.losses import mix, mixing_shares
 from novum.ml.batches import on_device
 
@@ -60,21 +60,20 @@ class DivideMix(Cleaner):
     def before_epoch(self, epoch: int) -> None:
         self.since_warm_up = self.done - (PUBLISHED_WARM_UP if self.settings.published else WARM_UP)
         if self.since_warm_up >= 0:
-            y = self.labels_of(self.rows)
-            losses = F.nll_loss(self.log_chances().mT, y.expand(2, -1), reduction="none").cpu().numpy()
-            w, pile = np.empty_like(losses), self.labels[self.rows] == self.known_classes
+            y, (losses, _) = self.labels[self.rows], self.survey()
+            w, pile = np.empty_like(losses), y == self.known_classes
             # Co-divide: each network goes by the other's losses. The pile is so large that all of its losses are
             # small, and in one mixture with the known classes its wrong labels would pass for right.
             for net, side in product((0, 1), (pile, ~pile)):
                 w[net, side] = chance_of_clean(losses[1 - net, side], self.settings.seed)
             self.w = on_device(w)
             # The paper's prior is uniform, but the pile is many classes in one.
-            self.prior = y.bincount(minlength=self.known_classes + 1) / len(y)
+            self.prior = on_device(np.bincount(y, minlength=self.known_classes + 1) / len(y)).float()
 
     def loss(self, rows: np.ndarray, generator: Generator) -> Tensor:
         if self.since_warm_up < 0:
             views = self.form.views(rows, generator)
-            return 2 * F.cross_entropy(self.logits(views, views).mT, self.labels_of(rows).expand(2, -1))
+            return cross_entropies(self.logits(views, views), self.labels_of(rows)).mean(dim=1).sum()
         rows = np.tile(rows, 2)
         views, y, w = (
             self.form.views(rows, generator),

@@ -36,9 +36,8 @@ def mutual_loss(to_global_bank: Tensor, to_local_bank: Tensor) -> Tensor:
 class DualRanking(AutoNovel):
     def start(self, count: int) -> None:
         super().start(count)
-        self.local, self.local_known_head, self.local_novel_head = map(
-            deepcopy, (self.network, self.known_head, self.novel_head)
-        )
+        self.local = deepcopy(self.network)
+        self.local_known_head, self.local_novel_head = deepcopy(self.known_head), deepcopy(self.novel_head)
         self.networks.append(self.local)
         self.dictionary, self.global_bank = Queue(self, np.concatenate([self.pile, self.known])), Queue(self, self.pile)
         self.local_bank = deepcopy(self.global_bank)

@@ -36,7 +36,7 @@ def check(given: csr_array, options: Options) -> None:
 
 def plan(options: Options, *, images: int, side: int) -> Plan:
     """Return the name and the settings of each step that the options ask for."""
-    steps = {}
+    steps: Plan = {}
     if options.cleaner != "none":
         chosen = settings.for_cleaner(options, CLEANERS[options.cleaner].PUBLISHED, images=images, side=side)
         steps["cleaner"] = {"name": options.cleaner, "settings": chosen.to_plan()}
