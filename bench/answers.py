@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.cluster import contingency_matrix
 from sklearn.preprocessing import normalize
 
 from bench.features import CACHE
@@ -77,8 +78,16 @@ def sketch(survey: Survey, count: int | None = None) -> Answer:
 
 
 def ceiling(survey: Survey, count: int | None = None) -> Answer:
-    """A probe trained on the true classes, times the true chance of each given label."""
-    return cached("ceiling", survey, None, lambda: Answer(study("peers").ceiling(survey.x, survey.truth, survey.given)))
+    """The study's probe, cross-validated on the true classes, times the true chance of each given label."""
+    # In an order that no draw changes, so that the draws of a set share one slow probe.
+    order = np.lexsort(survey.x.T[:8])
+    classes = survey.truth[order][np.sort(np.unique(survey.truth[order], return_index=True)[1])]
+    truth = classes.argsort()[survey.truth[order]]
+    plain = Survey(survey.x[order], truth, truth, 0)
+    looks = cached("probe", plain, None, lambda: Answer(study("peers").probe(plain.x, truth, C=100))).labels
+    filed = contingency_matrix(survey.truth, survey.given)[classes] + 0.5
+    chances = (filed / filed.sum(axis=1, keepdims=True)).T[survey.given]
+    return Answer(classes[(looks[order.argsort()] * chances).argmax(axis=1)])
 
 
 def probe(survey: Survey) -> Answer:

@@ -94,7 +94,8 @@ def cluster(
 
     born = births(x, filed, fit, least_odds - BIRTH_DISCOUNT)
     if count:
-        born[born >= count - 1] = -1
+        # A newborn takes its place from the tree, so only a place that the tree would have left empty.
+        born[born >= count - 1 - max(cut_novel(tree, novel, grain, None)[0].max(), 0)] = -1
     if new := born.max() + 1:
         q = fit.q[:, :-1]
         if count:
