@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import bindparam, delete, select, update
 from sqlalchemy.orm import Session, sessionmaker
 
 from novum.store import sources
@@ -21,6 +21,9 @@ from novum.store.sources import Source, collection_folder
 from novum.store.tables.base import UNFINISHED, Status, new_id, now
 from novum.store.tables.jobs import Collection, Job
 from novum.store.tables.results import Task
+
+# Built once, since every poll runs it.
+_JOB = select(Job).filter_by(project_id=bindparam("project_id"), id=bindparam("id"))
 
 
 @dataclass(frozen=True)
@@ -113,7 +116,7 @@ def find_repeated(session: Session, project_id: str, key_id: str | None, idempot
 
 def find_job(store: Store, project_id: str, job_id: str) -> Job | None:
     with store.sessions() as session:
-        return session.scalar(select(Job).filter_by(project_id=project_id, id=job_id))
+        return session.scalar(_JOB, {"project_id": project_id, "id": job_id})
 
 
 def list_jobs(store: Store, project_id: str, *, status: Status | None, after: str | None, limit: int) -> Sequence[Job]:

@@ -4,6 +4,7 @@ from http import HTTPStatus
 from typing import Annotated
 
 from fastapi import APIRouter, BackgroundTasks, Header, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from novum.app import schemas, submissions
 from novum.app.auth import Caller, Manager, Reader, Submitter, SubmitterOrReader
@@ -62,9 +63,10 @@ def list_jobs(
 
 
 @router.get("/{id}", responses=documented(JobNotFound))
-def get_job(caller: SubmitterOrReader, id: str, store: Store) -> schemas.Job:
+async def get_job(caller: SubmitterOrReader, id: str, store: Store) -> schemas.Job:
     """A key that cannot read gets the bare status, and only of the jobs that it started."""
-    return _shown(visible_job(caller, id, store), caller)
+    # Clients poll this all day. Were it not async, FastAPI would take a second thread to check the reply.
+    return _shown(await run_in_threadpool(visible_job, caller, id, store), caller)
 
 
 @router.post("/{id}/cancel", responses=documented(JobNotFound, JobAlreadyEnded))
