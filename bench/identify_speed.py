@@ -15,7 +15,7 @@ from PIL import Image
 
 from bench.features import data_set
 from novum.ml.identify.gallery import Gallery
-from novum.ml.identify.territory import Territory, sample
+from novum.ml.identify.territory import sample
 from novum.ml.neighbours import unit
 from novum.store.keys import create_key
 from novum.worker.settings import Settings
@@ -67,7 +67,7 @@ def in_a_large_job() -> None:
     embedding = unit(rng.standard_normal((LARGE_JOB, 385), np.float32))
     rows = sample(labels, np.arange(LARGE_JOB))
     x = rng.standard_normal((len(rows), 1537), np.float32)
-    gallery = Gallery.fit(embedding, labels, np.zeros(LARGE_JOB, bool), Territory.fit(x, labels[rows], 100))
+    gallery = Gallery.fit(embedding, labels, np.zeros(LARGE_JOB, bool), 100, rows, x)
     new = embedding[:1]
     report(f"Judging among {LARGE_JOB:,} images", lambda: gallery.chances(x[:1], new, gallery.distances(new)))
 
