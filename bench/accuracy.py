@@ -134,6 +134,7 @@ CASES = {
     "scattered": Case("Novel images only in known folders", lambda draw: accuracies(draw.scattered())),
     "no-known": Case("No known class", lambda draw: accuracies(draw.no_known())),
     "questions": Case("50 answers", reviewer.questions, ("produce", "butterflies")),
+    "refining": Case("Refining 5,000 images", reviewer.refining_time, ("cifar10",)),
     "rounds": Case("Three rounds", reviewer.rounds),
 }
 

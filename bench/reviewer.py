@@ -1,11 +1,14 @@
 """A simulated reviewer, who knows the true class of each image or cluster that is put before them."""
 
+import time
+
 import numpy as np
 from scipy.sparse import csr_array
 
 from bench.answers import ceiling, novum
 from bench.surveys import Draw, Survey
 from novum.ml.labels import UNDECIDED, after_review
+from novum.ml.noise_aware.discovery import discover
 
 QUESTIONS, ROUNDS = 50, 3
 
@@ -14,8 +17,8 @@ def offered(survey: Survey) -> np.ndarray:
     return novum(survey).questions[:QUESTIONS]
 
 
-def refined(survey: Survey, asked: np.ndarray) -> np.ndarray:
-    """Move each image asked about to its class, its class's cluster or else a new one. Refine, and return verdicts."""
+def review(survey: Survey, asked: np.ndarray) -> tuple[csr_array, np.ndarray]:
+    """Move each image asked about to its class, its class's cluster or else a new one."""
     first, answered = novum(survey), np.isin(np.arange(len(survey.x)), asked)
     places, right = np.arange(survey.truth.max() + 1), survey.right(first.labels)
     places[survey.known :] += first.labels.max() + 1
@@ -25,8 +28,19 @@ def refined(survey: Survey, asked: np.ndarray) -> np.ndarray:
         if right[members].sum() == np.bincount(survey.truth[members]).max():
             places[survey.truth[members & right]] = label
     labels = np.where(answered, places[survey.truth], first.labels)
-    review = after_review(survey.marks, labels, first.labels, answered, np.zeros_like(answered), first.likeness)
-    return novum(survey, review=review).labels
+    return after_review(survey.marks, labels, first.labels, answered, np.zeros_like(answered), first.likeness)
+
+
+def refined(survey: Survey, asked: np.ndarray) -> np.ndarray:
+    return novum(survey, review=review(survey, asked)).labels
+
+
+def refining_time(draw: Draw) -> dict[str, float]:
+    survey = draw.misfiled()
+    given, certain = review(survey, offered(survey))
+    start = time.process_time()
+    discover(survey.x, given, certain=certain)
+    return {"seconds of one core": time.process_time() - start}
 
 
 def questions(draw: Draw) -> dict[str, float]:

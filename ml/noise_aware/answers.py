@@ -24,6 +24,7 @@ TAKEOVER = 0.2
 # The log odds for an answer's label, on the image itself and on the rest of its part. Without the second, the fit
 # would hand an unusual pose back to the class that it looks like.
 CERTAIN, HINT = 1e6, 4.0
+# A vouched cluster of fewer images than the first is seeded with the second number around each answer.
 SMALL_CLASS, SEED_SIZE = 16, 6
 STEPS = 6
 # So many of each label's answers join the evidence, even from bursts or beyond the sample.
