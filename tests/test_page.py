@@ -6,9 +6,9 @@ import re
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from browser import DESKTOP, TABLET, chromium, sign_in
+from browser import DESKTOP, TABLET, launched, sign_in
 from playwright.sync_api import expect
-from processes import KEY, serving
+from processes import KEY, program, serving
 from surveys import as_zip, picture, survey
 
 from novum.app.auth import sign_in_link
@@ -36,7 +36,7 @@ def service(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
-    with chromium() as browser:
+    with launched(program("chromium")) as browser:
         yield browser
 
 
@@ -74,8 +74,8 @@ def in_force(service, job):
     return [each for each in service.get(f"{job}/decisions").json()["decisions"] if not each["undone_at"]]
 
 
-def visit(page, service, route, title):
-    sign_in(page, service.url)
+def visit(page, route, title):
+    sign_in(page, KEY)
     page.goto(f"/#{route}")
     shows(page, title)
 
@@ -105,7 +105,7 @@ def assert_accessible(page):
     assert [(each["id"], [node["html"] for node in each["nodes"]]) for each in violations] == []
 
 
-def test_a_reviewer_goes_from_an_archive_to_an_export(page, service, tmp_path):
+def test_a_reviewer_goes_from_an_archive_to_an_export(page, service):
     page.goto(sign_in_link(service.settings, service.url, "/new"))
     shows(page, "New job")
     assert page.url == f"{service.url}/#/new"
@@ -151,7 +151,7 @@ def test_a_reviewer_goes_from_an_archive_to_an_export(page, service, tmp_path):
     press(page, "Refine")
     expect(page.get_by_role("status").first).to_contain_text("Refined")
     shows(page, "<b>Striped</b>")
-    follow(page, "Export and publish")
+    follow(page, "Export")
     with page.expect_download() as download:
         page.get_by_role("link", name="CSV table").click()
     with download.value.path().open(encoding="utf-8-sig") as file:
@@ -182,7 +182,7 @@ def test_every_view_is_accessible_and_fits_the_screen(page, service, job):
         f"{job}/clusters/novel-1": "Stripes",
     }
     for route, title in views.items():
-        visit(page, service, route, title)
+        visit(page, route, title)
         assert_accessible(page)
         assert page.get_by_role("main").evaluate("main => main.scrollWidth <= main.clientWidth"), route
     tiles(page).first.click()
@@ -196,7 +196,7 @@ def test_every_view_is_accessible_and_fits_the_screen(page, service, job):
 
 
 def test_markup_in_names_stays_text(page, service, job):
-    visit(page, service, job, "photos.zip")
+    visit(page, job, "photos.zip")
     page.get_by_text("1 skipped file", exact=True).click()
     expect(page.get_by_role("cell", name=f"novel/{MARKUP}.jpg")).to_be_visible()
     page.get_by_role("cell").get_by_role("link", name=MARKUP).click()
@@ -208,7 +208,7 @@ def test_markup_in_names_stays_text(page, service, job):
 
 
 def test_the_keyboard_alone_splits_names_dismisses_and_undoes(page, service, job):
-    visit(page, service, f"{job}/clusters/novel-1", "novel-1")
+    visit(page, f"{job}/clusters/novel-1", "novel-1")
     page.get_by_role("listbox").focus()
     for key in ("ArrowRight", "Space", "Shift+ArrowRight"):
         page.keyboard.press(key)
@@ -228,7 +228,7 @@ def test_the_keyboard_alone_splits_names_dismisses_and_undoes(page, service, job
 
 
 def test_corrections_and_questions_are_answered_one_by_one_or_together(page, service, job):
-    visit(page, service, f"{job}/corrections", "Corrections")
+    visit(page, f"{job}/corrections", "Corrections")
     expect(page.locator(".candidate h2")).to_have_text(["green", MARKUP])
     for key, left in (("a", 2), ("r", 1)):
         page.keyboard.press(key)
@@ -248,19 +248,37 @@ def test_corrections_and_questions_are_answered_one_by_one_or_together(page, ser
 
 
 def test_the_slider_offers_finer_and_coarser_groups(page, service, job):
-    visit(page, service, f"{job}/clusters/novel-1", "novel-1")
+    visit(page, f"{job}/clusters/novel-1", "novel-1")
     page.get_by_label("Coarser or finer").fill("1")
     expect(page.locator(".part")).to_have_count(2)
     size = int(page.locator(".part").first.inner_text().split()[0])
     press(page.locator(".part").first, "Split off")
     counts(page, 30 - size)
+    expect(page.locator(".part")).to_have_count(0)
     page.get_by_label("Coarser or finer").fill("-1")
     press(page.locator(".part", has_text="novel-"), "Merge in")
     counts(page, 30)
 
 
+def test_a_cluster_is_folded_and_the_next_round_is_a_bare_folder(page, service, job):
+    visit(page, f"{job}/clusters/novel-1", "novel-1")
+    press(page, "Fold into a class")
+    page.get_by_label("Search").fill("GRE")
+    page.keyboard.press("Enter")
+    shows(page, "novel-2")
+    follow(page, "Overview")
+    page.get_by_role("link", name="Next round").click()
+    photos = as_zip({f"{i}.png": picture("green", 200 + i) for i in range(4)})
+    page.get_by_label("Drop an archive here").set_input_files({"name": "autumn.zip", "mimeType": "", "buffer": photos})
+    expect(page.locator(".figure", has_text="unlabelled")).to_contain_text("4")
+    expect(page.locator(".notice.failed")).to_have_count(0)
+    press(page, "Start the job")
+    follow(page, "Known classes")
+    expect(page.locator(".group-card", has_text="green")).to_contain_text("64 images")
+
+
 def test_the_grid_holds_only_the_tiles_in_sight(page, service, job):
-    visit(page, service, f"{job}/unusual", "Unusual")
+    visit(page, f"{job}/unusual", "Unusual")
     page.get_by_label("Size").fill("260")
     page.get_by_role("listbox").press("End")
     page.get_by_role("listbox").press("End")
@@ -294,7 +312,7 @@ def test_a_link_to_a_photo_leads_through_the_sign_in(page, service, job):
 
 def test_a_key_that_only_reads_is_offered_no_decision(page, service, job):
     _, key = create_key(service.settings.store(), DEFAULT_PROJECT, "guest", ["read"])
-    sign_in(page, service.url, key)
+    sign_in(page, key)
     page.goto(f"/#{job}/clusters/novel-1")
     tiles(page).first.click()
     expect(page.get_by_text("1 selected")).to_be_visible()
@@ -303,7 +321,7 @@ def test_a_key_that_only_reads_is_offered_no_decision(page, service, job):
 
 def test_a_refusal_shows_its_reason(page, service, job):
     page.expected_errors.append("404")
-    visit(page, service, "/jobs/none", "This cannot be shown")
+    visit(page, "/jobs/none", "This cannot be shown")
     expect(page.get_by_role("main")).to_contain_text(service.get("/jobs/none").json()["detail"])
 
 
@@ -322,7 +340,7 @@ def test_an_upload_goes_on_after_a_dropped_link_and_a_reload(page, service, tmp_
         return route.continue_()
 
     page.route("**/uploads/*", carry)
-    visit(page, service, "/new", "New job")
+    visit(page, "/new", "New job")
     page.get_by_label("Drop an archive here").set_input_files(archive)
     expect(page.get_by_text("out of reach")).to_be_visible()
     page.reload()
@@ -335,7 +353,7 @@ def test_an_upload_goes_on_after_a_dropped_link_and_a_reload(page, service, tmp_
 
 def test_a_job_is_stopped_and_deleted(page, service, finished):
     slow = service.submit(as_zip(FILES), method="hpdn", novel_classes=2, image_size=32, pretrain_epochs=10_000)
-    visit(page, service, slow, "photos.zip")
+    visit(page, slow, "photos.zip")
     assert_accessible(page)
     press(page, "Stop the job")
     press(page, "Stop")
@@ -352,7 +370,7 @@ def test_it_works_under_a_path_prefix(page, service, job):
             return route.abort()
         return route.fulfill(response=route.fetch(url=route.request.url.replace("/novum/", "/")))
 
-    sign_in(page, service.url)
+    sign_in(page, KEY)
     page.route("**/*", proxy)
     page.goto(f"/novum/#{job}/clusters/novel-1")
     expect(tiles(page).first.locator("img")).to_have_js_property("naturalWidth", 48)

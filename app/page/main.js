@@ -11,32 +11,18 @@ import { drawSections } from "./parts/sections.js";
 import { pressShortcut } from "./parts/shortcuts.js";
 import { complain } from "./parts/toast.js";
 import { applyTheme, drawTop } from "./parts/top.js";
-import { classesView } from "./views/classes.js";
-import { clusterView } from "./views/cluster.js";
-import { correctionsView } from "./views/corrections.js";
-import { exportView } from "./views/export.js";
-import { historyView } from "./views/history.js";
-import { jobsView } from "./views/jobs.js";
-import { unassignedView, unusualView } from "./views/leftovers.js";
-import { overviewView } from "./views/overview.js";
-import { progressView } from "./views/progress.js";
-import { questionsView } from "./views/questions.js";
-import { signInView } from "./views/sign-in.js";
-import { startView } from "./views/start.js";
-import { uploadView } from "./views/upload.js";
 
-// A view takes `{ review, id, query, signal }` and resolves to its content. The signal fires when it is left.
-const REVIEW_VIEWS = new Map([
-  [undefined, overviewView],
-  ["clusters", clusterView],
-  ["classes", classesView],
-  ["corrections", correctionsView],
-  ["questions", questionsView],
-  ["unassigned", unassignedView],
-  ["unusual", unusualView],
-  ["history", historyView],
-  ["export", exportView],
-]);
+const REVIEW_VIEWS = [
+  "overview",
+  "clusters",
+  "classes",
+  "corrections",
+  "questions",
+  "unassigned",
+  "unusual",
+  "history",
+  "export",
+];
 
 const main = document.getElementById("view");
 let leaving = new AbortController();
@@ -56,24 +42,36 @@ async function route() {
   (document.getElementById(focused) ?? main.querySelector("[autofocus]") ?? main).focus();
   document.title = `${main.querySelector("h1").textContent} · Novum`;
   drawFrame();
+  document.querySelector("[aria-current=page]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
+/**
+ * A view is a module of `views/`, fetched when it is first wanted. Its `view({ review, job, id, query, signal })`
+ * resolves to its content, and the signal fires when it is left.
+ */
+async function show(name, context) {
+  const { view } = await import(`./views/${name}.js`);
+  context?.signal.throwIfAborted();
+  return view(context);
 }
 
 async function chooseView(signal) {
   if (location.hash.startsWith("#sign-in=")) await followSignInLink();
   if (!caller) await resume();
   const { parts, query } = here();
-  const [section, job, name, id] = parts;
-  if (!caller || job !== review?.job.id) review = null;
-  if (!caller) return signInView();
-  if (section === "new") return (query.upload || query.inbox ? startView : uploadView)({ query, signal });
-  if (!job) return jobsView({ query, signal });
+  const [section, jobId, name = "overview", id] = parts;
+  if (!caller || jobId !== review?.job.id) review = null;
+  if (!caller) return show("sign-in");
+  if (section === "new") return show(query.upload || query.inbox ? "start" : "upload", { query, signal });
+  if (!jobId) return show("jobs", { query, signal });
+  if (!REVIEW_VIEWS.includes(name)) throw new Problem(404, "There is no such view. Check the link.");
   if (!review) {
-    const state = await get(`jobs/${encodeURIComponent(job)}`, {}, signal);
-    if (state.status !== "succeeded") return progressView(state, signal);
-    review = await openReview(state, signal);
+    import(`./views/${name}.js`); // Its files come while the job does.
+    const job = await get(`jobs/${encodeURIComponent(jobId)}`, {}, signal);
+    if (job.status !== "succeeded") return show("progress", { job, signal });
+    review = await openReview(job, signal);
   }
-  if (!REVIEW_VIEWS.has(name)) throw new Problem(404, "There is no such view. Check the link.");
-  return REVIEW_VIEWS.get(name)({ review, id, query, signal });
+  return show(name, { review, id, query, signal });
 }
 
 async function followSignInLink() {
@@ -107,14 +105,14 @@ function failure(error) {
   if (error.name === "AbortError") return null;
   if (error.status === 401) return signedOut();
   if (!(error instanceof Problem)) reportError(error);
-  const actions = h(".actions", button("Try again", again), h("a", { href: "#/" }, "All jobs"));
+  const actions = h(".actions", button("Try again", () => location.reload()), h("a", { href: "#/" }, "All jobs"));
   return h(".empty", h("h1", "This cannot be shown"), h("p", error.message), actions);
 }
 
 function signedOut() {
   forget();
   review = null;
-  return signInView();
+  return show("sign-in");
 }
 
 // Whatever a button or a refresh fails with ends here, and is shown.

@@ -34,6 +34,9 @@ export function fill(element, ...children) {
   (focusable[place] ?? focusable.at(-1))?.focus({ preventScroll: true });
 }
 
+/** Where the user can act: the dialog that opened last, or else the page. */
+export const topmost = () => [...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body;
+
 /** Wrap async work so that only the latest call's result reaches `show`. */
 export function latest(work, show) {
   let calls = 0;

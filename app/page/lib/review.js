@@ -87,7 +87,7 @@ export class Review extends EventTarget {
     const decision = await send("POST", this.path("decisions"), { action, ...details, ...signature() });
     this.mine.push(decision);
     done?.();
-    toast(decision.summary, { label: "Undo", run: () => this.undo(decision) });
+    toast(decision.summary, () => this.undo(decision));
     await this.reload();
   }
 

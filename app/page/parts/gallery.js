@@ -20,13 +20,13 @@ const ORDERS = [
 
 /** The photos that the job's route `what` lists. With an `order` in the query, the reviewer may choose another. */
 export async function gallery(review, what, query, signal) {
-  const { order: chosen, given } = here().query;
+  const { order: chosen, given, image } = here().query;
   const order = query.order && (chosen ?? query.order);
   const rows = new Rows(review, what, { ...query, order, given_label: given }, signal);
   await rows.reach(1);
   const grid = new Grid(rows, "Photos", (row) => tile(review, row, !query.kind), signal);
   const [total, nothing, selection] = [h("span.quiet"), h("div"), h(".selection")];
-  let redrawViewer = here().query.image && viewOne(review, here().query.image);
+  let redrawViewer = image && viewOne(review, image);
 
   const enlarge = () => {
     redrawViewer = viewFrom(review, grid);
@@ -54,7 +54,7 @@ function tile(review, row, mixed) {
   const doubtful = !row.decided && row.kind !== "unassigned" && row.confidence < DOUBTFUL_BELOW;
   const caption = mixed ? name : row.corrected && `from ${filedAs(row)}`;
   return [
-    thumbnail(review, row, facts(row.path, row.decided && "decided")),
+    thumbnail(review, row, facts(row.path, row.decided && "decided"), { urgent: true }),
     h("span.tick", icon("check")),
     row.decided && h("span.badge.decided", { "aria-hidden": true }, "Decided"),
     doubtful && h("span.badge", percent(row.confidence)),

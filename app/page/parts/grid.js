@@ -3,8 +3,14 @@
 
 import { h } from "../lib/dom.js";
 
-const SPARE_LINES = 2;
+const SPARE_LINES = 1;
 const MOST_SELECTED = 10_000;
+
+/** A picture that is still on its way would hold up those in sight. */
+function drop(tile) {
+  tile.querySelector("img").removeAttribute("src");
+  tile.remove();
+}
 
 /** Fires `select` when the selection changes, and `open` when the active tile is to be enlarged. */
 export class Grid extends EventTarget {
@@ -29,16 +35,19 @@ export class Grid extends EventTarget {
       onkeydown: (event) => this.#onKey(event),
     };
     this.element = h(".grid", attributes, this.#sheet);
-    const resizing = new ResizeObserver(() => requestAnimationFrame(() => this.draw()));
+    const resizing = new ResizeObserver(() => this.draw());
     resizing.observe(this.element);
     signal.addEventListener("abort", () => resizing.disconnect());
   }
 
-  /** Fetch the rows anew, and keep the place. */
+  /** Fetch the rows anew. The place stays, and so does the selection of those that are still in the list. */
   async refresh() {
-    await this.rows.refresh(Math.max(this.#inSight().end, this.active + 1));
-    this.active = Math.max(Math.min(this.active, this.rows.loaded.length - 1), 0);
-    this.draw();
+    const lastSelected = this.rows.loaded.findLastIndex(({ id }) => this.selected.has(id));
+    await this.rows.refresh(Math.max(this.#inSight().end, this.active + 1, lastSelected + 1));
+    this.active = this.#within(this.active);
+    const kept = this.rows.loaded.filter(({ id }) => this.selected.has(id));
+    this.selected.clear();
+    this.select(kept);
   }
 
   draw() {
@@ -52,7 +61,7 @@ export class Grid extends EventTarget {
 
     const { start, end } = this.#inSight();
     const shown = new Map(loaded.slice(start, end).map((row, i) => [row, this.#tile(row, start + i)]));
-    for (const [row, tile] of this.#tiles) if (!shown.has(row)) tile.remove();
+    for (const [row, tile] of this.#tiles) if (!shown.has(row)) drop(tile);
     [...shown.values()].forEach(
       (tile, i) => tile.isConnected || this.#sheet.insertBefore(tile, this.#sheet.children[i]),
     );
@@ -64,7 +73,7 @@ export class Grid extends EventTarget {
   /** Make a tile the active one, and bring it into sight. */
   async moveTo(index) {
     await this.rows.reach(index + 1);
-    this.active = Math.max(Math.min(index, this.rows.loaded.length - 1), 0);
+    this.active = this.#within(index);
     this.draw();
     const top = Math.floor(this.active / this.#columns) * this.#side;
     const { scrollTop, clientHeight } = this.element;
@@ -80,6 +89,10 @@ export class Grid extends EventTarget {
   async selectAll() {
     await this.rows.reach(MOST_SELECTED);
     this.select(this.rows.loaded.slice(0, MOST_SELECTED));
+  }
+
+  #within(index) {
+    return Math.max(Math.min(index, this.rows.loaded.length - 1), 0);
   }
 
   #inSight() {

@@ -1,15 +1,23 @@
 // Photos of a job, alone and in small sets.
 
+import { request, withQuery } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 
-export const thumbnail = (review, { id }, alt = "") =>
-  h("img.thumbnail", { loading: "lazy", alt, draggable: "false", src: review.path("images", id, "thumbnail") });
+/** Unless it is `urgent`, it waits until it is near the screen, and behind those that are. */
+export function thumbnail(review, { id }, alt = "", { urgent } = {}) {
+  const when = urgent ? { fetchpriority: "high" } : { fetchpriority: "low", loading: "lazy" };
+  return h("img.thumbnail", { ...when, alt, draggable: "false", src: review.path("images", id, "thumbnail") });
+}
 
 /** The larger view. The thumbnail, which the browser has already, stands in until it comes. */
-export function photo(review, { id, path }) {
+export function photo(review, { id, path }, { frame } = {}) {
+  const src = withQuery(review.path("images", id, "photo"), { frame });
   const style = { "background-image": `url("${review.path("images", id, "thumbnail")}")` };
-  return h("img.photo", { src: review.path("images", id, "photo"), alt: path, style });
+  const onload = ({ target }) => target.style.removeProperty("background-image");
+  // An image element hides why it failed. Asking again shows the service's reason.
+  const onerror = () => request("GET", src);
+  return h("img.photo", { src, alt: path, style, onload, onerror });
 }
 
 export const examples = (review, rows, most, look = "examples") =>
@@ -25,7 +33,7 @@ export const groupCard = (review, group, note) =>
     "a.group-card",
     { href: group.link() },
     examples(review, group.typical, 4, "mosaic"),
-    h("b.clipped", group.kind === "novel" && h("i.dot", { style: { "--hue": group.hue } }), group.name),
+    h("b", group.kind === "novel" && h("i.dot", { style: { "--hue": group.hue } }), group.name),
     h("small.clipped", count(group.size, "image")),
     note && h("small.clipped", note),
   );

@@ -1,6 +1,6 @@
 // Keyboard shortcuts. Each presses a button that is in sight, so whatever a key does can be done by touch.
 
-import { h } from "../lib/dom.js";
+import { h, topmost } from "../lib/dom.js";
 import { openDialog } from "./dialog.js";
 
 const TYPING = "input:not([type=range], [type=checkbox], [type=file]), select";
@@ -37,9 +37,9 @@ export function pressShortcut(event) {
   if (key.startsWith("Arrow") ? event.target.matches("input") : event.repeat) return;
   const undoing = key === "Z" && !event.shiftKey;
   if (event.altKey || ((event.ctrlKey || event.metaKey) && !undoing) || (key === "Z" && !undoing)) return;
-  const inSight = [...document.querySelectorAll("dialog[open]")].at(-1) ?? document;
-  const buttons = [...inSight.querySelectorAll(`[aria-keyshortcuts="${CSS.escape(key)}"]`)];
-  const pressed = buttons.find((each) => each.checkVisibility());
+  const buttons = [...topmost().querySelectorAll(`[aria-keyshortcuts="${CSS.escape(key)}"]`)];
+  // Not in a view that is about to be replaced, or a key that was meant for the next cluster would act on this one.
+  const pressed = buttons.find((each) => each.checkVisibility() && !each.closest("[aria-busy]"));
   if (!pressed) return;
   event.preventDefault();
   pressed.click();

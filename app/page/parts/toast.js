@@ -1,28 +1,28 @@
-// One short message at a time, at the foot of the page.
+// One short message at a time, at the top of the page.
 
-import { fill, h } from "../lib/dom.js";
+import { fill, h, topmost } from "../lib/dom.js";
 import { button } from "./controls.js";
 
 const SECONDS = 8;
 const toasts = document.getElementById("toasts");
 let timer;
 
-function show(look, text, action) {
+function show(look, text, undo) {
   const run = () => {
     clear();
-    return action.run();
+    return undo();
   };
   const close = button("Close the message", clear, { look: "bare", symbol: "close" });
   clearTimeout(timer);
   // A modal dialog covers all that is outside it.
-  ([...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body).append(toasts);
-  fill(toasts, h(`.toast.${look}`, h("span", text), action && button(action.label, run), close));
+  if (toasts.parentNode !== topmost()) topmost().append(toasts);
+  fill(toasts, h(`.toast.${look}`, h("span", text), undo && button("Undo", run, { key: "Z" }), close));
 }
 
 const clear = () => fill(toasts);
 
-export function toast(text, action) {
-  show("done", text, action);
+export function toast(text, undo) {
+  show("done", text, undo);
   timer = setTimeout(clear, SECONDS * 1000);
 }
 
@@ -30,4 +30,4 @@ export function toast(text, action) {
 export const complain = (text) => show("failed", text);
 
 /** Take the messages out of a dialog that is leaving. */
-export const rescueToasts = () => document.body.append(toasts);
+export const rescueToasts = () => topmost().append(toasts);

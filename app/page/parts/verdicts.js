@@ -48,7 +48,7 @@ export function publishButton(review, row) {
     const path = review.path("examples", row.id);
     await send("PUT", path);
     const withdraw = () => send("DELETE", path).then(() => toast("The example is withdrawn."));
-    toast("Field apps may now show this photo as an example.", { label: "Undo", run: withdraw });
+    toast("Field apps may now show this photo as an example.", withdraw);
   };
   return (
     may("manage") && row.label !== null && !row.human && button("Publish as an example", publish, { symbol: "upload" })

@@ -40,7 +40,9 @@ function open(review, current, steps) {
     (row) => {
       if (!row) return dialog.close();
       note({ image: row.id });
-      const actions = h(".stack", verdictButtons(review, [row]), publishButton(review, row));
+      const showFrame = () => content.firstChild.replaceWith(photo(review, row, { frame: true }));
+      const frame = row.box && button("Show the whole frame", showFrame, { symbol: "enlarge" });
+      const actions = h(".stack", frame, verdictButtons(review, [row]), publishButton(review, row));
       fill(content, photo(review, row), h(".stack", h(".steps", steps()), particulars(review, row), actions));
     },
   );

@@ -6,7 +6,7 @@ import { empty, heading } from "../parts/controls.js";
 import { gallery } from "../parts/gallery.js";
 import { groupCard } from "../parts/pictures.js";
 
-export const classesView = (context) => (context.id ? oneClass(context) : allClasses(context));
+export const view = (context) => (context.id ? oneClass(context) : allClasses(context));
 
 async function allClasses({ review, signal }) {
   const draw = () =>

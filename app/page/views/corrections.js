@@ -12,7 +12,7 @@ import { askAndMove } from "../parts/verdicts.js";
 
 const OPEN = { decided: false };
 
-export async function correctionsView({ review, query, signal }) {
+export async function view({ review, query, signal }) {
   const inGrid = query.as === "grid";
   const other = h(
     "a.plain",

@@ -18,7 +18,7 @@ const DOWNLOADS = [
   ["features.npz", "Features", "Vectors and prototypes, for NumPy"],
 ];
 
-export async function exportView({ review, signal }) {
+export async function view({ review, signal }) {
   const [{ models }, { examples }] = await Promise.all([get("models", {}, signal), review.get("examples", {}, signal)]);
   const download = ([file, name, text]) =>
     h(

@@ -8,7 +8,7 @@ import { gallery } from "../parts/gallery.js";
 
 const PAGE = 100;
 
-export const historyView = (context) => (context.id ? decidedImages(context) : log(context));
+export const view = (context) => (context.id ? decidedImages(context) : log(context));
 
 const decidedImages = async ({ review, id, signal }) =>
   h(

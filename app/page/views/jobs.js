@@ -12,7 +12,7 @@ import { deleteButton } from "../parts/job.js";
 const PAGE = 30;
 const STATES = { queued: "Waiting", running: "Running", succeeded: "Ready", failed: "Failed", cancelled: "Cancelled" };
 
-export async function jobsView({ query, signal }) {
+export async function view({ query, signal }) {
   const list = h(".stack");
   const start = () => may("submit") && h("a.primary", { href: "#/new" }, icon("add"), "New job");
   const draw = async () => {

@@ -15,7 +15,7 @@ const SHOWN_CLUSTERS = 12;
 const SHOWN_CONFUSIONS = 10;
 const SHOWN_SKIPPED = 100;
 
-export async function overviewView({ review, signal }) {
+export async function view({ review, signal }) {
   const { job } = review;
   const [report, skipped] = await Promise.all([
     review.get("report", {}, signal),
@@ -34,7 +34,11 @@ export async function overviewView({ review, signal }) {
   };
   const earlier = job.parent_id && h("a", { href: link(["jobs", job.parent_id]) }, "Earlier round");
   const next = may("submit") && h("a.plain", { href: link(["new"], { parent: job.id }) }, icon("add"), "Next round");
-  const lead = facts(count(report.images, "image"), when(job.created_at), job.options.method);
+  const lead = facts(
+    count(report.images, job.parent_id ? "new image" : "image"),
+    when(job.created_at),
+    job.options.method,
+  );
   return h(
     ".page",
     heading(jobName(job), lead, earlier, next, deleteButton(job, "bare")),
@@ -71,8 +75,10 @@ function clusters(review) {
   return h("section.stack", h("h2", "New classes"), foldedAfter(SHOWN_CLUSTERS, review.clusters, cards));
 }
 
-function confusions(review, { confusions: found }) {
-  if (!found?.length) return null;
+function confusions(review, metrics) {
+  // They are of the last run, so some may be about a cluster that is no more.
+  const found = (metrics.confusions ?? []).filter(({ kind, label }) => review.group(kind, label));
+  if (!found.length) return null;
   const line = ({ kind, label, given_label: given, images }) => [
     h("a", { href: review.linkTo(kind, label, { given }) }, review.nameOf(kind, label)),
     given === "novel" ? h("i", "the pile") : given,

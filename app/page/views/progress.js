@@ -16,7 +16,7 @@ const STEPS = {
 };
 const RECONNECT_SECONDS = 3;
 
-export function progressView(job, signal) {
+export function view({ job, signal }) {
   const top = heading(
     jobName(job),
     facts(when(job.created_at), job.options.method),

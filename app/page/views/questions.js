@@ -8,7 +8,7 @@ import { candidate, DECK, deck } from "../parts/deck.js";
 import { filedAs } from "../parts/pictures.js";
 import { askAndMove, move, NOWHERE } from "../parts/verdicts.js";
 
-export async function questionsView({ review, signal }) {
+export async function view({ review, signal }) {
   const cards = {
     load: async () => (await review.get("questions", { limit: DECK }, signal)).questions,
     describe: (row, done) => describe(review, row, done),

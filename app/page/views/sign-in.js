@@ -3,7 +3,7 @@ import { h } from "../lib/dom.js";
 import { signIn } from "../lib/session.js";
 import { field, form } from "../parts/controls.js";
 
-export function signInView() {
+export function view() {
   const key = h("input", {
     name: "key",
     type: "password",

@@ -10,7 +10,7 @@ import { reading } from "../parts/reading.js";
 
 const READING = ["pile", "image_column", "label_column", "site_column", "event_column", "boxes"];
 
-export async function startView({ query, signal }) {
+export async function view({ query, signal }) {
   const { upload, inbox } = query;
   const [{ methods }, { jobs }] = await Promise.all([get("methods"), get("jobs", { status: "succeeded" }, signal)]);
   const source = await (upload ? uploadSource(upload, methods[0].options, signal) : inboxSource(signal));

@@ -14,7 +14,7 @@ const LAYOUTS = [
   ["An export", "From ODK, KoboToolbox, EcoTaxa, Camtrap DP, COCO or MegaDetector, as it comes."],
 ];
 
-export function uploadView({ query, signal }) {
+export function view({ query, signal }) {
   const stage = h(".stack");
   const onward = (source) => link(["new"], { ...source, parent: query.parent });
   const choose = (problem) => {

@@ -14,7 +14,7 @@ import { examples, filedAs } from "../parts/pictures.js";
 
 const SHOWN_FOLDERS = 5;
 
-export async function clusterView({ review, id, signal }) {
+export async function view({ review, id, signal }) {
   const current = () => review.group("novel", id);
   if (!current()) throw new Problem(404, `There is no cluster ${id}. It may have been merged, folded or dismissed.`);
   // Before the listeners below, which are never called once the view is left.
