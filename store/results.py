@@ -97,9 +97,9 @@ class Result:
         present = [order >= 0] if order.nullable else []
         return self._all(select(func.count()).select_from(Assignment).where(*present, *where))[0][0]
 
-    def every_assignment(self) -> Iterator[Row]:
+    def every_assignment(self, *where: ColumnElement[bool]) -> Iterator[Row]:
         page: list[Row] = []
-        while page := self.assignments([], Assignment.position, page[-1]["position"] if page else -1, BATCH):
+        while page := self.assignments(where, Assignment.position, page[-1]["position"] if page else -1, BATCH):
             yield from page
         self._of_run(Run.id)  # Raises if the job was deleted meanwhile, so that no export ends early in silence.
 
