@@ -17,6 +17,7 @@ from novum.store.classes import Row
 
 INDEX = "index.csv"
 INDEX_COLUMNS = ("id", "path", "kind", "name", "file", "left_out")
+CHUNK = 2**20
 
 
 class _Outlet(BytesIO):
@@ -74,6 +75,7 @@ def as_folders(
                 except UnreadableFile as reason:
                     outcome = "", str(reason)
                 index.write(csv_text([[*itemgetter(*INDEX_COLUMNS[:-2])(row), *outcome]]).encode())
+            if outlet.tell() - outlet.sent >= CHUNK:
                 yield outlet.take()
         index.seek(0)
         add(INDEX, index.read())

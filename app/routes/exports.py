@@ -15,9 +15,9 @@ from novum.app.exports import tables
 from novum.app.exports.arrays import write_npz
 from novum.app.exports.folders import as_folders
 from novum.app.exports.people import showing_people
-from novum.app.problems import JobNotFound, Problem, documented
-from novum.store.classes import Row
-from novum.store.jobs import find_job
+from novum.app.problems import Problem, documented
+from novum.intake.labels import is_human
+from novum.store.tables.results import Assignment
 lazy from novum.app.exports.report import Tally, as_report
 lazy from novum.worker.features import StoredFeatures
 lazy from novum.worker.originals import Originals
@@ -49,9 +49,9 @@ def export(name: str, *problems: type[Problem]) -> Callable[[Callable], Callable
 
 
 @export("assignments.csv")
-def get_assignments_csv(result: Result, store: Store) -> StreamingResponse:
+def get_assignments_csv(result: Result) -> StreamingResponse:
     """Every assignment with the columns of the users' own tables, as CSV in UTF-8."""
-    return _download("assignments.csv", tables.as_csv(_rows(result, store), result.other_columns()))
+    return _download("assignments.csv", tables.as_csv(result.every_assignment(), result.other_columns()))
 
 
 @export("assignments.xlsx", TooWideForExcel)
@@ -61,7 +61,7 @@ async def get_assignments_xlsx(result: Result, store: Store) -> StreamingRespons
     def write(file: IO[bytes]) -> None:
         if (width := len(tables.COLUMNS) + len(columns := result.other_columns())) > tables.SHEET_COLUMNS:
             raise TooWideForExcel(f"The table has {width:,} columns, more than Excel holds. Use assignments.csv.")
-        tables.write_xlsx(file, _rows(result, store), columns, store.files.scratch)
+        tables.write_xlsx(file, result.every_assignment(), columns, store.files.scratch)
 
     return await _written("assignments.xlsx", write, store)
 
@@ -73,7 +73,7 @@ def get_folders(result: Result, store: Store, settings: Settings, human: WithPeo
     def chunks() -> Iterator[bytes]:
         job, private = result.job, _private(result, human)
         with Originals(store, job.project_id, settings.limits) as files:
-            yield from as_folders(_rows(result, store), files.read, private, job.created_at, store.files.scratch)
+            yield from as_folders(result.every_assignment(), files.read, private, job.created_at, store.files.scratch)
 
     return _download("folders.zip", chunks())
 
@@ -85,7 +85,7 @@ async def get_features(result: Result, store: Store, human: WithPeople = False) 
     def write(file: IO[bytes]) -> None:
         private, classes = _private(result, human), result.classes()
         with store.files.open(result.run().embedding_key) as embedding:
-            write_npz(file, _rows(result, store), embedding, classes, private, store.files.scratch)
+            write_npz(file, result.every_assignment(), embedding, classes, private, store.files.scratch)
 
     return await _written("features.npz", write, store)
 
@@ -96,22 +96,18 @@ async def get_report_html(result: Result, store: Store) -> StreamingResponse:
     job, thumbnails = result.job, StoredFeatures(store.sessions, result.job.project_id).thumbnails
 
     def write(file: IO[bytes]) -> None:
-        tally, title = Tally(_rows(result, store), _private(result)), f"Job of {job.created_at:%Y-%m-%d}"
+        tally, title = Tally(result.every_assignment(), _private(result)), f"Job of {job.created_at:%Y-%m-%d}"
         pieces = as_report(title, tally, result.cluster_summaries(), job.options["method"], thumbnails)
         file.writelines(map(str.encode, pieces))
 
     return await _written("report.html", write, store)
 
 
-def _rows(result: Result, store: Store) -> Iterator[Row]:
-    """A file that lacks rows must not pass for whole, so the error cuts off a download that has begun."""
-    yield from result.every_assignment()
-    if find_job(store, result.job.project_id, result.job.id) is None:
-        raise JobNotFound("The job was deleted during the export.")
-
-
 def _private(result: Result, with_people: bool = False) -> set[str]:
-    return set() if with_people else showing_people(result.every_assignment())
+    if with_people:
+        return set()
+    classes = [each.id for each in result.classes() if is_human(each.name or "")]
+    return showing_people(result.every_assignment(Assignment.human | Assignment.class_id.in_(classes)))
 
 
 def _download(name: str, chunks: Iterable[str | bytes], size: int | None = None) -> StreamingResponse:
