@@ -21,6 +21,7 @@ from novum.worker.settings import Settings
 lazy from novum.worker.attempt import Attempts
 
 IDLE_SECONDS = 1
+NICENESS = 10  # A job takes every core, and the API on its machine must still answer at once.
 
 log = logging.getLogger(__name__)
 
@@ -79,6 +80,7 @@ class Child:
 
 def _serve(pipe: Connection, settings: Settings, log_level: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the worker too, which hands the job back.
+    os.nice(NICENESS)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     logs.configure(log_level)
     attempts = Attempts(settings)
