@@ -38,7 +38,7 @@ def parse_options(texts: Mapping[str, str]) -> Options:
     for name, schema in SCHEMAS.items():
         if name not in options_of(options.method) and getattr(options, name) != schema["default"]:
             raise BadOptions(
-                f"{name} is an option of the method {' or '.join(schema['x-methods'])}, not of {options.method}. "
+                f"{name} is an option of {', '.join(schema['x-methods'])}, and not of {options.method}. "
                 "Change the method, or leave it out."
             )
     _refuse_idle(options)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from novum.ml.methods import BASELINES
+from novum.ml.methods import BASELINES, METHODS
 
 DEFAULT_ENCODER = "timm/vit_small_patch14_dinov2.lvd142m"
 
@@ -16,6 +16,9 @@ RANKING = ("autonovel", "dual-rs", "mm")
 
 def option(default: Any, description: str, *, only: tuple[str, ...] | None = None, **bounds: int) -> Any:
     """Declare an option with its help and bounds, and the `only` methods that take it, unless all do."""
+    if only:
+        others = [name for name in METHODS if name not in only]
+        description += f" Not for {', '.join(others)}." if len(others) < len(only) else f" Only for {', '.join(only)}."
     schema = {"x-methods": only and list(only)}
     return field(default=default, metadata={"description": description, "json_schema_extra": schema, **bounds})
 

@@ -37,7 +37,7 @@ def test_the_methods_are_listed_with_the_options_that_each_takes(service):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"method": "uno", "top_k": "5"}, "top_k is an option of the method autonovel or dual-rs or mm, not of uno"),
+        ({"method": "uno", "top_k": "5"}, "top_k is an option of autonovel, dual-rs, mm, and not of uno"),
         ({"method": "uno", "preset": "paper"}, "preset does nothing while end_to_end is false"),
         ({"method": "uno", "end_to_end": "true", "encoder": "a/b"}, "encoder does nothing while end_to_end is true"),
         ({"estimator": "probes", "novel_classes": "3"}, "estimator does nothing while novel_classes is given"),
