@@ -75,11 +75,8 @@ class DivideMix(Cleaner):
             views = self.form.views(rows, generator)
             return cross_entropies(self.logits(views, views), self.labels_of(rows)).mean(dim=1).sum()
         rows = np.tile(rows, 2)
-        views, y, w = (
-            self.form.views(rows, generator),
-            self.labels_of(rows),
-            self.w[:, on_device(self.rows.searchsorted(rows))],
-        )
+        views, y = self.form.views(rows, generator), self.labels_of(rows)
+        w = self.w[:, on_device(self.rows.searchsorted(rows))]
         with torch.no_grad():
             p = self.logits(views, views).softmax(dim=2).unflatten(1, (2, -1)).mean(dim=1).repeat(1, 2, 1)
         partners = on_device(torch.randperm(len(rows), generator=generator))

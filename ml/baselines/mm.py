@@ -58,10 +58,8 @@ class MetaDiscovery(Learner):
     def discover(self, count: int) -> list[float]:
         self.start(count)
         self.view = self.best_experts()
-        rate = META_SLOWING * self.settings.cluster.backbone_rate
-        meta = self.train_on_pile(
-            self.task_loss, Part(self.task.monitor, "meta", end=0.4), META_SHARE, backbone_rate=rate
-        )
+        part, rate = Part(self.task.monitor, "meta", end=0.4), META_SLOWING * self.settings.cluster.backbone_rate
+        meta = self.train_on_pile(self.task_loss, part, META_SHARE, backbone_rate=rate)
         self.compared = self.form.represent(self.network, self.pile)
         return meta + self.train_on_pile(self.loss, Part(self.task.monitor, "adapt", start=0.4))
 
@@ -81,10 +79,8 @@ class MetaDiscovery(Learner):
         support, query = np.array_split(np.resize(chosen, max(len(chosen), 2)), 2)
         z = self.network(self.form.views(np.concatenate([support, query]), generator))
         z, z_query = (z - z.mean(dim=0)).split(len(support))
-        y = self.labels_of(query)
-        return meta_loss(
-            self.get_parameter("novel_head.weight"), z, self.pairs_by_rank(z), z_query, (y[:, None] == y).float()
-        )
+        y, start = self.labels_of(query), self.get_parameter("novel_head.weight")
+        return meta_loss(start, z, self.pairs_by_rank(z), z_query, (y[:, None] == y).float())
 
     def loss(self, rows: np.ndarray, generator: Generator) -> Tensor:
         """The pairs come from the representation as the known classes left it."""
