@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request
-from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
 
 from novum.app import schemas
@@ -30,5 +29,5 @@ async def get_events(
     with suppress(JobNotFound, *OUTAGES):  # The status is sent already. The next request gets the problem.
         while job.status in UNFINISHED and not request.app.state.stopping():
             await asyncio.sleep(POLL_SECONDS)  # The worker may be on another machine, so the database is all there is.
-            if (latest := await run_in_threadpool(get_job, caller, job.id, store)) != job:
+            if (latest := await get_job(caller, job.id, store)) != job:
                 yield (job := latest)
