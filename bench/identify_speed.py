@@ -16,7 +16,7 @@ from PIL import Image
 from bench.features import data_set
 from novum.ml.identify.gallery import Gallery
 from novum.ml.identify.territory import sample
-from novum.ml.neighbours import unit
+from novum.ml.vectors import unit
 from novum.store.keys import create_key
 from novum.worker.settings import Settings
 from tests.processes import serving

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array
 
-from novum.ml.vectors import unit as unit
+from novum.ml.vectors import unit
 
 BLOCK = 512
 NEIGHBOURS = 10

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from novum.ml.neighbours import unit
 from novum.ml.result import Discovery
+from novum.ml.vectors import unit
 
 
 def silhouette(discovery: Discovery) -> float | None:

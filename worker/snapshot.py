@@ -12,7 +12,7 @@ from sqlalchemy import select
 from novum.ml.identify.gallery import Gallery, nearest
 from novum.ml.identify.territory import sample
 from novum.ml.methods import load_method
-from novum.ml.neighbours import unit
+from novum.ml.vectors import unit
 from novum.store.classes import Row
 from novum.store.features import find_features
 from novum.store.results import Result

@@ -21,11 +21,11 @@ from novum.ml.hpdn.count import silhouettes
 from novum.ml.labels import in_pile
 from novum.ml.methods import Encoder, Plan, UnsuitableCollection
 from novum.ml.monitor import Monitor, Stage
-from novum.ml.neighbours import unit
 from novum.ml.noise_aware.blanks import MarksBlanks
 from novum.ml.options import Options
 from novum.ml.result import Discovery
 from novum.ml.training import repeatable
+from novum.ml.vectors import unit
 
 PREDICTOR_VERSION = 1
 

@@ -15,7 +15,8 @@ from novum.ml.baselines.mcl import MCL
 from novum.ml.baselines.part import Part
 from novum.ml.hpdn.count import COUNTS
 from novum.ml.metrics import novel_hits
-from novum.ml.neighbours import one_hot, unit
+from novum.ml.neighbours import one_hot
+from novum.ml.vectors import unit
 
 OUTPUTS = 100
 SAMPLE, LLOYD_STEPS, RESTARTS = 3000, 30, 2

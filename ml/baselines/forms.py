@@ -15,7 +15,8 @@ from novum.ml.hpdn import settings as hpdn
 from novum.ml.hpdn.method import pretrain
 from novum.ml.machine import device
 from novum.ml.monitor import Monitor
-from novum.ml.neighbours import nearest, unit
+from novum.ml.neighbours import nearest
+from novum.ml.vectors import unit
 
 WIDTH = 128
 MOST_SAMPLED = 4096

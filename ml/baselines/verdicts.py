@@ -7,8 +7,8 @@ from scipy.special import log_softmax, softmax
 
 from novum.ml.baselines.given import single_labels
 from novum.ml.labels import in_pile, unlabelled
-from novum.ml.neighbours import unit
 from novum.ml.result import UNASSIGNED, Discovery
+from novum.ml.vectors import unit
 
 ROWS_AT_ONCE = 4096
 SHARPNESS = (1, 100)

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from novum.ml.identify.territory import TINY, Territory
-from novum.ml.neighbours import unit
+from novum.ml.vectors import unit
 
 VERSION = 1
 # The log odds of an image's own class against a usual other one. Under it, confidence comes close to accuracy.

@@ -12,8 +12,8 @@ from novum.ml.baselines.cleaner import relabelled
 from novum.ml.baselines.estimators import constrained_k_means
 from novum.ml.labels import UNDECIDED, contradicted, given_matrix
 from novum.ml.methods import BASELINES, UnsuitableCollection, load_method
-from novum.ml.neighbours import unit
 from novum.ml.options import TRAINED, Options
+from novum.ml.vectors import unit
 
 KNOWN, NOVEL = 4, 3
 TRUTH = np.repeat(np.arange(KNOWN + NOVEL), [12, 12, 12, 12, 15, 14, 13])

@@ -4,7 +4,7 @@ import pytest
 from novum.ml.identify import territory
 from novum.ml.identify.gallery import Gallery, nearest
 from novum.ml.identify.territory import Territory, sample
-from novum.ml.neighbours import unit
+from novum.ml.vectors import unit
 
 KEPT, DIMS = 16, 96
 CENTRES = np.pad(3 * np.random.default_rng(0).standard_normal((6, KEPT)), ((0, 0), (0, DIMS - KEPT)))
