@@ -11,7 +11,7 @@ import numpy as np
 from bench.features import features
 from bench.surveys import SETS, UNLABELLED, Draw
 from novum.ml.identify.gallery import Gallery
-from novum.ml.identify.territory import sample
+from novum.ml.identify.territory import Territory, sample
 from novum.ml.noise_aware.discovery import discover
 from novum.ml.noise_aware.predictor import Predictor
 
@@ -26,8 +26,8 @@ def measure(draw: Draw) -> list[float]:
     job = survey.only(~out)
     found = discover(job.x, job.marks)
     rows, classes = sample(found.labels, np.arange(len(job.x))), len(found.prototypes)
-    undecided = np.zeros(len(job.x), bool)
-    gallery = Gallery.fit(found.embedding.astype(np.float16), found.labels, undecided, classes, rows, job.x[rows])
+    territory = Territory.fit(job.x[rows], found.labels[rows], classes)
+    gallery = Gallery.fit(found.embedding.astype(np.float16), found.labels, np.zeros(len(job.x), bool), territory)
 
     def identify(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         embedding = Predictor.from_arrays(found.predictor).embed(x)

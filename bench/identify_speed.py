@@ -15,8 +15,13 @@ from PIL import Image
 
 from bench.features import data_set
 from novum.ml.identify.gallery import Gallery
+<<<<<<< HEAD
 from novum.ml.identify.territory import sample
 from novum.ml.vectors import unit
+=======
+from novum.ml.identify.territory import Territory, sample
+from novum.ml.neighbours import unit
+>>>>>>> parent of efaf7e8 (Let the distance to the nearest prototype add to how foreign a photo is)
 from novum.store.keys import create_key
 from novum.worker.settings import Settings
 from tests.processes import serving
@@ -67,7 +72,7 @@ def in_a_large_job() -> None:
     embedding = unit(rng.standard_normal((LARGE_JOB, 385), np.float32))
     rows = sample(labels, np.arange(LARGE_JOB))
     x = rng.standard_normal((len(rows), 1537), np.float32)
-    gallery = Gallery.fit(embedding, labels, np.zeros(LARGE_JOB, bool), 100, rows, x)
+    gallery = Gallery.fit(embedding, labels, np.zeros(LARGE_JOB, bool), Territory.fit(x, labels[rows], 100))
     new = embedding[:1]
     report(f"Judging among {LARGE_JOB:,} images", lambda: gallery.chances(x[:1], new, gallery.distances(new)))
 

@@ -10,7 +10,7 @@ import safetensors.numpy
 from sqlalchemy import select
 
 from novum.ml.identify.gallery import Gallery, nearest
-from novum.ml.identify.territory import sample
+from novum.ml.identify.territory import Territory, sample
 from novum.ml.methods import load_method
 from novum.ml.vectors import unit
 from novum.store.classes import Row
@@ -68,7 +68,7 @@ class Snapshot:
             ids=[row.id for row in rows],
             frozen=bool(run.encoder),
         )
-        gallery = Gallery.fit(embedding.vectors, labels, decided, len(classes), chosen, x)
+        gallery = Gallery.fit(embedding.vectors, labels, decided, Territory.fit(x, labels[chosen], len(classes)))
         return cls(about, safetensors.numpy.load(result.files.get(run.predictor_key)), gallery)
 
     @classmethod

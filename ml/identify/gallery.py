@@ -17,8 +17,7 @@ SIZE_WEIGHT = 0.25  # The exponent of a class's size in its prior.
 NEIGHBOURS = 10
 # An image this much nearer than images usually are to their prototype is the same picture.
 SAME_PICTURE = 0.02
-# The exponent with which the distance to the nearest prototype adds to how foreign an image is.
-MISFIT_WEIGHT = 0.2
+GAP_SAMPLE = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,28 +46,19 @@ class Gallery:
     territory: Territory
 
     @classmethod
-    def fit(
-        cls,
-        embedding: np.ndarray,
-        labels: np.ndarray,
-        decided: np.ndarray,
-        classes: int,
-        sample: np.ndarray,
-        x: np.ndarray,
-    ) -> Self:
-        """`sample` holds (m,) rows from `territory.sample`, and `x` their (m, d) features."""
-        embedding = embedding.astype(np.float32)
+    def fit(cls, embedding: np.ndarray, labels: np.ndarray, decided: np.ndarray, territory: Territory) -> Self:
+        embedding, classes = embedding.astype(np.float32), len(territory.borders)
         lengths, rows = np.einsum("ne,ne->n", embedding, embedding), np.flatnonzero(labels >= 0)
         members = csr_array((np.ones(len(rows), np.float32), (labels[rows], rows)), shape=(classes, len(labels)))
         sizes = members.sum(axis=1)
         prototypes = members @ embedding / np.maximum(sizes, 1)[:, None]
         if np.allclose(lengths, 1, atol=0.01):  # The method compares by the cosine.
             prototypes = unit(prototypes)
-        away = _to_prototypes(embedding[sample], prototypes, sizes)
-        spread = away[np.arange(len(sample)), labels[sample]].sum() / max(len(sample), 1)
+        rows = rows[:: len(rows) // GAP_SAMPLE + 1]
+        distances = _distances(embedding[rows], prototypes, np.square(prototypes).sum(axis=1))
+        spread = distances[np.arange(len(rows)), labels[rows]].sum() / max(len(rows), 1)
         present = np.count_nonzero(sizes)
-        gap = (away[:, sizes > 0].mean() - spread) * present / (present - 1) if present > 1 else spread
-        gap = np.array(max(gap, TINY))
+        gap = (distances[:, sizes > 0].mean() - spread) * present / (present - 1) if present > 1 else spread
         return cls(
             embedding=embedding,
             lengths=lengths,
@@ -77,8 +67,8 @@ class Gallery:
             prototypes=prototypes,
             sizes=sizes,
             spread=np.array(spread),
-            gap=gap,
-            territory=Territory.fit(x, labels[sample], classes, _misfit(away, gap)),
+            gap=np.array(max(gap, TINY)),
+            territory=territory,
         )
 
     @classmethod
@@ -111,8 +101,9 @@ class Gallery:
             chances[:, -1] = 1
             return chances
         sharpness = MARGIN / self.gap
-        away = _to_prototypes(embedding, self.prototypes, self.sizes)
-        chances[:, :-1] = softmax(SIZE_WEIGHT * np.log1p(self.sizes) - sharpness * away, axis=1)
+        prior = np.where(self.sizes > 0, SIZE_WEIGHT * np.log1p(self.sizes), -np.inf)
+        away = _distances(embedding, self.prototypes, np.square(self.prototypes).sum(axis=1))
+        chances[:, :-1] = softmax(prior - sharpness * away, axis=1)
 
         # A mean cannot follow a merge, a dismissal or one moved image. Decided neighbours speak for themselves.
         near = nearest(distances, NEIGHBOURS)
@@ -121,7 +112,7 @@ class Gallery:
         chances *= np.maximum(1 - votes.sum(axis=1, keepdims=True), 0)
         np.add.at(chances, (np.arange(len(x))[:, None], self.labels[near]), votes)
 
-        foreign = self.territory.foreign_chances(x, chances[:, :-1].argmax(axis=1), _misfit(away, self.gap))
+        foreign = self.territory.foreign_chances(x, chances[:, :-1].argmax(axis=1))
         chances *= 1 - foreign[:, None]
         chances[:, -1] += foreign
 
@@ -137,16 +128,6 @@ def nearest(distances: np.ndarray, count: int) -> np.ndarray:
         return np.argsort(distances, axis=1)
     near = np.argpartition(distances, count, axis=1)[:, :count]
     return np.take_along_axis(near, np.argsort(np.take_along_axis(distances, near, axis=1), axis=1), axis=1)
-
-
-def _to_prototypes(embedding: np.ndarray, prototypes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """A class with no image is out of reach."""
-    return np.where(sizes > 0, _distances(embedding, prototypes, np.square(prototypes).sum(axis=1)), np.inf)
-
-
-def _misfit(away: np.ndarray, gap: np.ndarray) -> np.ndarray:
-    """The share of the gap keeps it above 0 for a class's only image, which is its prototype."""
-    return (away.min(axis=1, initial=np.inf) + 0.1 * gap) ** MISFIT_WEIGHT
 
 
 def _distances(a: np.ndarray, b: np.ndarray, b_lengths: np.ndarray) -> np.ndarray:

@@ -19,8 +19,8 @@ from scipy.special import expit
 from novum.ml.noise_aware.bursts import first_copy, witnesses
 
 SAMPLE = 1500
-SHRINKAGE = 0.05  # As a share of the mean variance.
-# The border leaves out this share of the collection's own images, and less than the second of any one class.
+SHRINKAGE = 0.3  # As a share of the mean variance.
+# The border leaves out this share of the collection's own images, and at most the second of any one class.
 OUTSIDE, OUTSIDE_OF_A_CLASS = 0.015, 0.15
 # The border of a sample of this many images is twice as far out, since few images show little of their kind.
 FEW = 5
@@ -49,8 +49,8 @@ class Territory:
     borders: np.ndarray
 
     @classmethod
-    def fit(cls, x: np.ndarray, labels: np.ndarray, classes: int, weights: np.ndarray) -> Self:
-        """Learn from the (m, d) features and (m,) labels of a `sample`, whose distances count by (m,) weights."""
+    def fit(cls, x: np.ndarray, labels: np.ndarray, classes: int) -> Self:
+        """Learn from the (m, d) features and (m,) labels of a `sample`."""
         if not len(x):
             return cls(x.astype(np.float32), np.full(classes, TINY))
         # An image would explain its own copy, or the next frame of its burst, and draw the border far too tight.
@@ -59,16 +59,15 @@ class Territory:
         gram = x @ x.T
         ridge = max(SHRINKAGE * len(x) * x.var(axis=0).mean(), 1e-6 * gram.diagonal().mean(), TINY)
         root = dtrtri(cholesky(gram + ridge * np.eye(len(x)), lower=True), lower=True)[0]
-        held_out = weights[rows] * (1 / np.square(root).sum(axis=0) - ridge)
+        held_out = 1 / np.square(root).sum(axis=0) - ridge
         borders = np.full(classes, np.quantile(held_out, 1 - OUTSIDE))
         for label in np.unique(labels):
-            own = held_out[labels == label]
-            usual = np.quantile(own, 1 - OUTSIDE_OF_A_CLASS, method="lower")
-            borders[label] = max(borders[label], usual * (1 + 1 / len(own)))
+            own = np.quantile(held_out[labels == label], 1 - OUTSIDE_OF_A_CLASS, method="lower")
+            borders[label] = max(borders[label], own)
         return cls(root.astype(np.float32) @ x.astype(np.float32), np.maximum(borders * (1 + FEW / len(x)), TINY))
 
-    def foreign_chances(self, x: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def foreign_chances(self, x: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """Return (b,) the chance that each of (b, d) features lies outside, given the (b,) classes nearest to them."""
         x = x.astype(np.float32)
         distance = np.square(x).sum(axis=1) - np.square(x @ self.directions.T).sum(axis=1)
-        return expit(STEEPNESS * np.log(np.maximum(weights * distance, TINY) / self.borders[labels]))
+        return expit(STEEPNESS * np.log(np.maximum(distance, TINY) / self.borders[labels]))

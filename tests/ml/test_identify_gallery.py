@@ -18,7 +18,7 @@ def images(classes, seed):
 def identifier(x, labels, decided=None, embed=lambda x: unit(x[:, :KEPT])):
     rows = sample(labels, np.arange(len(x)))
     decided = np.zeros(len(x), bool) if decided is None else decided
-    gallery = Gallery.fit(embed(x), labels, decided, len(CENTRES), rows, x[rows])
+    gallery = Gallery.fit(embed(x), labels, decided, Territory.fit(x[rows], labels[rows], len(CENTRES)))
     gallery = Gallery.from_arrays(gallery.to_arrays())
 
     def identify(new):
@@ -94,7 +94,7 @@ def test_the_closed_form_equals_holding_each_image_out():
         others = np.delete(x, row, axis=0)
         held_out.append(ridge * x[row] @ np.linalg.solve(others.T @ others + ridge * np.eye(DIMS), x[row]))
     border = np.quantile(held_out, 1 - territory.OUTSIDE) * (1 + territory.FEW / len(x))
-    assert Territory.fit(x, np.zeros(len(x), int), 1, np.ones(len(x))).borders == pytest.approx([border])
+    assert Territory.fit(x, np.zeros(len(x), int), 1).borders == pytest.approx([border])
 
 
 @pytest.mark.parametrize("count", [1, 5, 9, 20])
