@@ -15,13 +15,8 @@ from PIL import Image
 
 from bench.features import data_set
 from novum.ml.identify.gallery import Gallery
-<<<<<<< HEAD
-from novum.ml.identify.territory import sample
-from novum.ml.vectors import unit
-=======
 from novum.ml.identify.territory import Territory, sample
-from novum.ml.neighbours import unit
->>>>>>> parent of efaf7e8 (Let the distance to the nearest prototype add to how foreign a photo is)
+from novum.ml.vectors import unit
 from novum.store.keys import create_key
 from novum.worker.settings import Settings
 from tests.processes import serving
