@@ -44,10 +44,16 @@ def table(rows: Sequence[Row], figure: str, down: str, across: Sequence[str]) ->
     yield _line([down, *titles, "seconds"])
     yield _line(["---"] * (len(columns) + 2))
     for (name,), own in grouped(rows, [down]).items():
-        scores = (spread(cells.get((name, *column), []), figure) for column in columns)
+        texts = (_percent(cells.get((name, *column), []), figure) for column in columns)
         seconds = spread(own, "seconds")
-        texts = (f"{100 * score[0]:.1f} ± {100 * score[1]:.1f}" if score else "" for score in scores)
         yield _line([str(name), *texts, f"{seconds[0]:.1f}" if seconds else ""])
+
+
+def _percent(rows: Sequence[Row], figure: str) -> str:
+    """One trial has no deviation to show."""
+    if not (score := spread(rows, figure)):
+        return ""
+    return f"{100 * score[0]:.1f}" + (f" ± {100 * score[1]:.1f}" if rows[1:] else "")
 
 
 def _line(cells: Sequence[str]) -> str:

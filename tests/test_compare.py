@@ -30,7 +30,7 @@ def test_a_second_run_adds_only_the_trials_that_are_missing(clean, tmp_path, cap
     assert (log.count("rho 0.0"), log.count("rho 0.4")) == (0, 2)
     assert both[:2] == first
     assert float(both[3]["novel_accuracy"]) < 1  # dtc never looks in the known folders.
-    assert "| dtc | 100.0 ± 0.0 |" in (tmp_path / "table.md").read_text(encoding="utf-8")
+    assert "| dtc | 100.0 |" in (tmp_path / "table.md").read_text(encoding="utf-8")
     for plot in ("accuracy-by-rho.png", "accuracy-by-epoch.png"):
         with Image.open(tmp_path / plot) as image:
             assert (255, 127, 14, 255) in {colour for _, colour in image.getcolors(2**24)}  # The second method's line.
@@ -68,4 +68,4 @@ def test_the_table_has_means_and_deviations_and_leaves_a_missing_cell_empty():
     ]
     lines = list(table(rows, "acc", "method", ["rho"]))
     assert lines[0] == "| method | rho 0 | rho 0.2 | seconds |"
-    assert lines[2:] == ["| a | 70.0 ± 20.0 |  | 2.0 |", "| b |  | 100.0 ± 0.0 | 2.0 |"]
+    assert lines[2:] == ["| a | 70.0 ± 20.0 |  | 2.0 |", "| b |  | 100.0 | 2.0 |"]
