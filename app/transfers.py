@@ -21,6 +21,7 @@ from novum.app.problems import Problem
 from novum.app.tus import ChecksumMismatch
 from novum.store import uploads
 from novum.store.jobs import Store
+from novum.store.orphans import check_storage
 from novum.store.tables.base import now
 from novum.store.tables.jobs import Upload
 from novum.worker.settings import Settings
@@ -99,6 +100,7 @@ class Transfer:
             if self.upload.received < self.upload.size:
                 return
             self._record(sha256=_digest_of(self.upload.id).up_to(self.path, self.upload.size))
+            check_storage(self.store)
             self.store.files.adopt(self.upload.key, self.path)
         self._record(finished=True)
         self.path.unlink(missing_ok=True)

@@ -15,6 +15,7 @@ from novum.store.database import erase_log
 from novum.store.features import delete_unused_features
 from novum.store.files import Files, checkpoint_folder, job_folder
 from novum.store.models import refuse_if_published
+from novum.store.orphans import check_storage
 from novum.store.quotas import NO_QUOTA, Quota, lock_project, queued_jobs, stored_bytes
 from novum.store.rounds import inherit
 from novum.store.sources import Source, collection_folder
@@ -46,6 +47,7 @@ def recording(store: Store, project_id: str, files: Mapping[str, Path], quota: Q
 
     A commit that fails may still have taken effect, so the files are then left to the sweep.
     """
+    check_storage(store)
     with store.sessions.begin() as session:
         try:
             size = sum(file.stat().st_size for file in files.values())

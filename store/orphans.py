@@ -11,15 +11,20 @@ from itertools import batched
 from sqlalchemy import Column, Connection, MetaData, select
 
 from novum.store.files import HOLDS, Files, StorageUnavailable
-from novum.store.jobs import Store
 from novum.store.tables.base import Base, new_id
-from novum.store.tables.jobs import Job
+from novum.store.tables.inbox import Observation
+from novum.store.tables.jobs import Job, Upload
 from novum.store.tables.workers import Installation
+lazy from novum.store.jobs import Store
 
 OWN, MARK = ".novum", ".novum/installation"
 GRACE_SECONDS = 24 * 3600  # A file comes before its row, and S3 dates a long upload from its start.
 BATCH = 1000
 ID = re.compile(r"[0-9a-f]{32}")
+FOREIGN = (
+    "The storage does not belong to this database. Check NOVUM_DATABASE_URL, "
+    "or give this database a storage of its own with NOVUM_STORAGE_URL or NOVUM_DATA_DIR."
+)
 
 log = logging.getLogger(__name__)
 
@@ -64,9 +69,14 @@ def recorded_mark(store: Store) -> str | None:
 
 
 def check_storage(store: Store) -> None:
-    """Raise `StorageUnavailable`, also for a folder that is not mounted or a bucket that is not the one in use."""
+    """Raise `StorageUnavailable`, also where a file would be lost: under a missing mount, or to another's sweep."""
+    if found := stored_mark(store.files):
+        if found != recorded_mark(store):
+            raise StorageUnavailable(FOREIGN)
+        return
     with suppress(FileNotFoundError):
-        if MARK in store.files.keys(OWN) or not recorded_mark(store):
+        store.files.keys(OWN)  # Only a listing tells a missing bucket from a missing file.
+        if not recorded_mark(store):
             return
     raise StorageUnavailable("The storage lacks this installation's files. Check NOVUM_STORAGE_URL and its mount.")
 
@@ -78,7 +88,8 @@ def owns_storage(store: Store) -> bool:
         return found == mark
     keys = store.files.keys(None)
     with store.sessions.begin() as session:
-        emptied = mark and not keys and session.scalar(select(Job.id).limit(1))
+        with_files = select(Job.id), select(Observation.id), select(Upload.id).filter_by(finished=True)
+        emptied = mark and not keys and any(session.scalar(query.limit(1)) for query in with_files)
         if emptied or 2 * len(orphans_among(keys, session.connection())) > len(keys):
             return False
         if mark is None:
@@ -89,7 +100,7 @@ def owns_storage(store: Store) -> bool:
 
 def sweep(store: Store) -> None:
     if not owns_storage(store):
-        log.warning("The storage does not belong to this database, so no file is swept. Check the two URLs.")
+        log.warning(FOREIGN)
         return
     long_ago = time.time() - GRACE_SECONDS
     old = (key for key, written in store.files.listing() if written < long_ago)

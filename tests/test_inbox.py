@@ -16,6 +16,7 @@ from novum.intake.collection import open_collection
 from novum.intake.images import FORMATS
 from novum.intake.limits import Limits
 from novum.store.jobs import find_job
+from novum.store.orphans import owns_storage
 from novum.worker.settings import Settings
 from novum.worker.sources import open_sources
 
@@ -187,6 +188,20 @@ def test_twins_that_race_for_the_last_place_both_get_the_job(service):
 def test_a_parent_must_have_succeeded(service):
     parent = service.post("/jobs", content=ARCHIVE).json()["id"]
     assert "queued" in problem(service.post("/jobs", content=ARCHIVE, params={"parent": parent}), 409)
+
+
+def test_nothing_is_accepted_into_a_folder_that_is_not_mounted(tmp_path, redis):
+    settings = Settings(data_dir=tmp_path)
+    with serving(data_dir=tmp_path, broker_url=redis) as service:
+        observe(service, "before").raise_for_status()
+        upload = begin_upload(service, len(ARCHIVE))
+        mounted = settings.folder("files").rename(tmp_path / "elsewhere")
+        assert not owns_storage(settings.store())
+        replies = observe(service, "a"), service.post("/jobs", content=ARCHIVE), patch(service, upload, 0, ARCHIVE)
+        assert [reply.status_code for reply in replies] == [503] * 3
+        mounted.replace(tmp_path / "files")
+        assert service.get(upload).json()["finished"]
+        assert observe(service, "a").status_code == 201
 
 
 def test_abandoned_uploads_expire_and_one_too_large_for_the_disk_is_refused(tmp_path, postgres, redis):

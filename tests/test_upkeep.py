@@ -1,5 +1,6 @@
 """The sweep, and what workers know of each other."""
 
+import io
 import logging
 import os
 import time
@@ -8,6 +9,7 @@ import pytest
 from sqlalchemy import delete, select, update
 
 from novum.store import jobs, leases, orphans, workers
+from novum.store.backup import back_up
 from novum.store.database import Clock
 from novum.store.files import StorageUnavailable, checkpoint_folder, job_folder
 from novum.store.tables.base import DEFAULT_PROJECT, new_id
@@ -72,10 +74,10 @@ def test_the_sweep_takes_old_orphans_and_nothing_else(store):
 def test_another_database_sweeps_nothing(tmp_path, caplog, marked):
     store = installed(data_dir=tmp_path)
     other = installed(data_dir=tmp_path, database_url=f"sqlite:///{tmp_path}/other.db")
-    if marked:
-        orphans.sweep(store)
-        queue(other), queue(other)
     queue(store)
+    if marked:
+        queue(other), queue(other)
+        store.files.put(orphans.MARK, new_id().encode())
     age(store)
     before = set(store.files.keys(None))
     with caplog.at_level(logging.WARNING):
@@ -84,14 +86,27 @@ def test_another_database_sweeps_nothing(tmp_path, caplog, marked):
     assert "does not belong" in caplog.text
 
 
+@pytest.mark.parametrize("installed_elsewhere", [False, True])
+def test_another_database_stores_nothing_that_the_sweep_would_take(store, tmp_path, installed_elsewhere):
+    settings = {"data_dir": tmp_path / "other", "storage_url": store.files.root.as_uri()}
+    if installed_elsewhere:
+        assert orphans.owns_storage(installed(data_dir=settings["data_dir"]))
+    other = installed(**settings)
+    with pytest.raises(StorageUnavailable, match="does not belong"):
+        queue(other)
+    with pytest.raises(StorageUnavailable, match="does not belong"):
+        back_up(other, Settings(**settings).engine(), io.BytesIO())
+    assert store.files.keys(None) == [orphans.MARK]
+
+
 def test_a_folder_that_is_not_mounted_is_an_outage(store):
     queue(store)
     orphans.check_storage(store)
     store.files.root.rename(store.files.root.with_name("elsewhere"))
     store.files.root.mkdir()
-    assert not orphans.owns_storage(store)
     with pytest.raises(StorageUnavailable, match="NOVUM_STORAGE_URL"):
-        orphans.check_storage(store)
+        queue(store)
+    assert not orphans.owns_storage(store)
 
 
 def test_a_job_says_why_no_worker_takes_it(store):

@@ -3,11 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from fastapi import APIRouter, Request
+from sqlalchemy.exc import SQLAlchemyError
 
 from novum.app.problems import OUTAGE_SECONDS, Unavailable, documented
+from novum.store.jobs import Store
 from novum.store.orphans import check_storage, recorded_mark
 
 PATIENCE_SECONDS = 3
@@ -28,7 +31,7 @@ async def ready(request: Request) -> dict[str, str]:
     state = request.app.state
     checks: dict[str, Callable[[], object]] = {
         "database": partial(recorded_mark, state.store),
-        "storage": partial(check_storage, state.store),
+        "storage": partial(_check_storage, state.store),
     }
     if state.settings.broker_url:
         checks["broker"] = state.queue.check
@@ -41,6 +44,11 @@ async def ready(request: Request) -> dict[str, str]:
     if down := [part for part, probe in probes.items() if not (probe.done() and probe.result())]:
         raise Unavailable(f"Not ready: {', '.join(down)}. The server's log says why.", retry_after=OUTAGE_SECONDS)
     return {"status": "ok"} | dict.fromkeys(probes, "ok")
+
+
+def _check_storage(store: Store) -> None:
+    with suppress(SQLAlchemyError):  # The database has a check of its own.
+        check_storage(store)
 
 
 def _passes(part: str, check: Callable[[], object]) -> bool:
