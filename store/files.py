@@ -14,6 +14,7 @@ from collections.abc import Buffer, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
+from math import ceil
 from pathlib import Path
 from typing import IO, override
 from uuid import uuid4
@@ -27,6 +28,7 @@ STALE_SECONDS, RENEW_SECONDS = 3600, 60
 HOLDS = ".novum/holds"
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 RESERVE_BYTES, RESERVE_SHARE = 2**29, 0.05
+SMALLEST_PART, MOST_PARTS = 5 * 2**20, 10_000  # S3's limits on a multipart upload.
 
 
 class StorageUnavailable(Exception):
@@ -73,12 +75,13 @@ class Files:
             else from_url(url, retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)})
         )
 
-    def put(self, key: str, content: bytes | Path | IO[bytes] | Iterable[bytes]) -> None:
-        """Store a file whole or not at all."""
+    def put(self, key: str, content: bytes | Path | IO[bytes] | Iterable[bytes], size: int = 0) -> None:
+        """Store a file whole or not at all. S3 takes one of over 50 GB only if its `size` is given."""
+        part = SMALLEST_PART if self.root else max(SMALLEST_PART, ceil(size / MOST_PARTS))
         with _reaching():
             if self.root:
                 keep_reserve(self.root)
-            self.store.put(key, content, max_concurrency=4)
+            self.store.put(key, content, chunk_size=part, max_concurrency=4)
             self._sync(key)
 
     def adopt(self, key: str, file: Path) -> None:
@@ -90,7 +93,7 @@ class Files:
                 file.touch()  # The sweep judges by this time.
                 file.replace(self.root / key)
         if file.exists():
-            self.put(key, file)
+            self.put(key, file, file.stat().st_size)
         else:
             self._sync(key)
 

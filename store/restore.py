@@ -34,7 +34,7 @@ def restore(files: Files, engine: Engine, path: Path) -> dict[str, int]:
             _refuse_rows(connection)
         for key in sorted(_missing(files, keys, manifest)):
             with archive.open(FILES + key) as member:
-                files.put(key, iter(partial(member.read, PIECE), b""))
+                files.put(key, iter(partial(member.read, PIECE), b""), archive.getinfo(FILES + key).file_size)
         with changing_schema(engine) as connection:
             rows = _replace_rows(connection, archive, manifest["revision"])
             connection.execute(update(Task).values(leased_until=None))  # Or the lapse would count as a crash.

@@ -51,6 +51,17 @@ def test_files_are_stored_read_and_deleted(files, tmp_path):
             read("p/a/large")
 
 
+def test_a_large_file_goes_to_s3_in_no_more_parts_than_it_takes(s3, tmp_path, monkeypatch):
+    monkeypatch.setattr("novum.store.files.MOST_PARTS", 2)  # The smallest parts would make three.
+    files = Files(s3["storage_url"], tmp_path)
+    (tmp_path / "upload").write_bytes(NOISE)
+    files.adopt("p/file", tmp_path / "upload")
+    files.put("p/pieces", iter([NOISE[:BLOCK], NOISE[BLOCK:]]), len(NOISE))
+    for key in ("p/file", "p/pieces"):
+        assert files.store.head(key)["e_tag"].strip('"').endswith("-2")
+        assert files.get(key) == NOISE
+
+
 @pytest.mark.parametrize("pack", [as_zip, as_tar])
 def test_threads_read_a_stored_archive_together(files, pack):
     files.put("p/archive", pack(PHOTOS))
