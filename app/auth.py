@@ -14,9 +14,10 @@ from fastapi import Depends, Request, Security
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBearer, SecurityScopes
 
+from novum.app.options import BadOptions
 from novum.app.problems import NotAllowed, NotSignedIn, TooManyRequests
 from novum.store.jobs import Store
-from novum.store.keys import OWNER, Keyring
+from novum.store.keys import OWNER, Keyring, is_stored
 from novum.store.keys import Caller as Caller
 from novum.worker.settings import Settings
 
@@ -41,7 +42,13 @@ def api_key(settings: Settings) -> str:
 
 
 def keyring(settings: Settings, store: Store) -> Keyring:
-    return Keyring(store, os.fsencode(api_key(settings)))
+    """`novum submit` reads a project's key from the same variable, and that key must never become the operator's."""
+    if is_stored(store, owner_key := os.fsencode(api_key(settings))):
+        raise BadOptions(
+            "NOVUM_API_KEY holds a key from `novum keys create`, and would make it the operator's, with every scope. "
+            "Unset the variable, or give it a secret of its own."
+        )
+    return Keyring(store, owner_key)
 
 
 def sign_in_link(settings: Settings, base_url: str, then: str = "") -> str:

@@ -67,6 +67,12 @@ def revoke_key(store: Store, key_id: str) -> Key | None:
         return session.scalar(revoke.returning(Key))
 
 
+def is_stored(store: Store, secret: bytes) -> bool:
+    """A revoked key counts too."""
+    with store.sessions() as session:
+        return session.scalar(select(Key.id).filter_by(digest=_key_digest(secret))) is not None
+
+
 def _key_digest(secret: bytes) -> str:
     """A secret of 256 random bits needs no salt and no slow hash."""
     return sha256(secret).hexdigest()

@@ -11,6 +11,7 @@ from sqlalchemy import create_engine, event, update
 from novum.app import cli, guards
 from novum.app.api import create_app
 from novum.app.auth import sign_in_link
+from novum.app.options import BadOptions
 from novum.store.keys import OWNER, create_key, revoke_key
 from novum.store.tables.base import now
 from novum.store.tables.keys import SignIn
@@ -102,6 +103,13 @@ def test_replacing_the_operators_key_ends_its_sessions(start):
     cookie = {"Cookie": sign_in(before, key=KEY).headers["Set-Cookie"].split(";")[0]}
     assert start().get("/session", headers=cookie).status_code == 200
     assert start(api_key="another").get("/session", headers=cookie).status_code == 401
+
+
+def test_an_apps_key_that_is_left_in_the_environment_does_not_become_the_operators(start, api):
+    secret = create_key(api.store, "birds", "app", ["submit"])[1]
+    with pytest.raises(BadOptions, match="NOVUM_API_KEY") as refusal:
+        start(api_key=secret)
+    assert secret not in str(refusal.value)
 
 
 def test_a_link_signs_in_once_and_is_no_session(api):
