@@ -95,13 +95,14 @@ async def from_the_page(request: Request) -> None:
 async def authenticate(request: Request) -> Caller:
     """Return the caller, who is looked up and counted once for a request."""
     if not hasattr(request.state, "caller"):
-        caller = await _look_up(request, request.app.state.keyring)
+        caller = await look_up(request)
         request.app.state.throttle.count(caller)
         request.state.caller = caller
     return request.state.caller
 
 
-async def _look_up(request: Request, keys: Keyring) -> Caller:
+async def look_up(request: Request) -> Caller:
+    keys: Keyring = request.app.state.keyring
     if credentials := await BEARER(request):
         secret = credentials.credentials.encode("latin-1")  # The bytes that were sent.
         if caller := OWNER if keys.is_owner(secret) else await run_in_threadpool(keys.by_key, secret):

@@ -16,6 +16,7 @@ from novum.intake.collection import open_collection
 from novum.intake.images import FORMATS
 from novum.intake.limits import Limits
 from novum.store.jobs import find_job
+from novum.store.keys import create_key, revoke_key
 from novum.store.orphans import owns_storage
 from novum.worker.settings import Settings
 from novum.worker.sources import open_sources
@@ -183,6 +184,19 @@ def test_twins_that_race_for_the_last_place_both_get_the_job(service):
     with ThreadPoolExecutor(8) as pool:
         twins = pool.map(lambda _: service.post("/jobs", content=ARCHIVE, headers={"Idempotency-Key": "a"}), range(8))
     assert len({reply.raise_for_status().json()["id"] for reply in twins}) == 1
+
+
+def test_a_revoked_key_gets_no_more_events(service):
+    store = Settings(data_dir=service.data_dir, database_url=service.database_url).store()
+    key, secret = create_key(store, service.project, "watcher", ["read"])
+    job = service.post("/jobs", content=ARCHIVE).headers["Location"]
+    with service.stream("GET", f"{job}/events", headers={"Authorization": f"Bearer {secret}"}) as stream:
+        lines = stream.iter_lines()
+        assert '"queued"' in next(lines)
+        revoke_key(store, key.id)
+        service.post(f"{job}/cancel").raise_for_status()
+        assert "cancelled" not in "".join(lines)
+    store.sessions.kw["bind"].dispose()
 
 
 def test_a_parent_must_have_succeeded(service):

@@ -9,9 +9,9 @@ from fastapi import APIRouter, Depends, Request
 from fastapi.sse import EventSourceResponse
 
 from novum.app import schemas
-from novum.app.auth import SubmitterOrReader
+from novum.app.auth import SubmitterOrReader, look_up
 from novum.app.dependencies import Store
-from novum.app.problems import OUTAGES, JobNotFound, documented
+from novum.app.problems import OUTAGES, JobNotFound, NotSignedIn, documented
 from novum.app.routes.jobs import get_job
 from novum.store.tables.base import UNFINISHED
 
@@ -26,8 +26,9 @@ async def get_events(
 ) -> AsyncIterator[schemas.Job]:
     """The job now and after each change, until it ends. If the stream ends before the job does, ask again."""
     yield job
-    with suppress(JobNotFound, *OUTAGES):  # The status is sent already. The next request gets the problem.
+    with suppress(JobNotFound, NotSignedIn, *OUTAGES):  # The status is sent, so the next request gets the problem.
         while job.status in UNFINISHED and not request.app.state.stopping():
             await asyncio.sleep(POLL_SECONDS)  # The worker may be on another machine, so the database is all there is.
             if (latest := await get_job(caller, job.id, store)) != job:
+                await look_up(request)  # The key may have been revoked meanwhile.
                 yield (job := latest)
