@@ -83,14 +83,16 @@ class ObservationForm:
         if "external_id" not in self.texts or not self.photos:
             raise InvalidRequest(HOW_TO_SEND)
         photos = [{"name": part.name or "photo", "size": part.path.stat().st_size} for part in self.photos]
+        columns = {name: text for name, text in self.texts.items() if name not in FIELDS}
+        cells = sum(len((name + text).encode()) for name, text in columns.items())
         return Observation(
             project_id=caller.project_id,
             id=new_id(),
             key_id=caller.key_id,
             # Without the photos' names and order, which a phone may make up anew for each try.
             fingerprint=sha256(json.dumps([self.texts, sorted(self.digests)], sort_keys=True).encode()).hexdigest(),
-            columns={name: text for name, text in self.texts.items() if name not in FIELDS},
+            columns=columns,
             photos=photos,
-            size=sum(part.path.stat().st_size for part in self.photos),
+            size=cells + sum(part.path.stat().st_size for part in self.photos),
             **{name: self.texts.get(name) for name in FIELDS},
         )

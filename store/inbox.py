@@ -15,7 +15,8 @@ from novum.store.tables.inbox import Observation
 def add_observation(store: Store, observation: Observation, photos: Sequence[Path], quota: Quota) -> None:
     """Take over the photos. Raises `Repeated` where the same key has sent this external id before."""
     same = _held(observation.project_id).filter_by(key_id=observation.key_id, external_id=observation.external_id)
-    with recording(store, observation.project_id, dict(zip(observation.keys, photos, strict=True)), quota) as session:
+    files = dict(zip(observation.keys, photos, strict=True))
+    with recording(store, observation.project_id, files, observation.size, quota) as session:
         if earlier := session.scalar(same):
             raise Repeated(session, earlier)
         session.add(observation)

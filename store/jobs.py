@@ -42,7 +42,7 @@ class Repeated(Exception):
 
 
 @contextmanager
-def recording(store: Store, project_id: str, files: Mapping[str, Path], quota: Quota) -> Iterator[Session]:
+def recording(store: Store, project_id: str, files: Mapping[str, Path], size: int, quota: Quota) -> Iterator[Session]:
     """Store scratch files by key, and open the transaction that records them, under the project's lock.
 
     A commit that fails may still have taken effect, so the files are then left to the sweep.
@@ -50,7 +50,6 @@ def recording(store: Store, project_id: str, files: Mapping[str, Path], quota: Q
     check_storage(store)
     with store.sessions.begin() as session:
         try:
-            size = sum(file.stat().st_size for file in files.values())
             for key, file in files.items():
                 store.files.adopt(key, file)
             lock_project(session, project_id)
@@ -78,7 +77,8 @@ def create_job(
         {role: file for role, file in source.items() if isinstance(file, Path)} if isinstance(source, Mapping) else {}
     )
     new = {role: sources.whole_upload(job, file.stat().st_size) for role, file in files.items()}
-    with recording(store, project_id, {new[role].key: file for role, file in files.items()}, quota) as session:
+    by_key, size = {new[role].key: file for role, file in files.items()}, sum(each.size for each in new.values())
+    with recording(store, project_id, by_key, size, quota) as session:
         if earlier := find_repeated(session, project_id, job.key_id, job.idempotency_key):
             raise Repeated(session, earlier)
         quota.check_queue(queued_jobs(session, project_id))

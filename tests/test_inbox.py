@@ -166,6 +166,11 @@ def test_a_full_project_takes_no_more_bytes_but_answers_retries(service):
     assert start("second").status_code == 202
 
 
+def test_an_observations_columns_count_towards_the_quota(service):
+    begin_upload(service, QUOTA - 2 * len(RED) - 5000)
+    assert [observe(service, name, notes="x" * 4000).status_code for name in "ab"] == [201, 413]
+
+
 def test_requests_that_race_stay_within_the_quotas(service):
     upload = uploaded(service, ARCHIVE)
     with ThreadPoolExecutor(8) as pool:
