@@ -26,6 +26,7 @@ from novum.store.ranges import RangedFile
 
 STALE_SECONDS, RENEW_SECONDS = 3600, 60
 HOLDS = ".novum/holds"
+UNFINISHED = re.compile(r"/[0-9a-f]{32}(/[\w./-]+)?#\d$")  # Below a row's id: the folder may hold people's files too.
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 RESERVE_BYTES, RESERVE_SHARE = 2**29, 0.05
 SMALLEST_PART, MOST_PARTS = 5 * 2**20, 10_000  # S3's limits on a multipart upload.
@@ -170,7 +171,7 @@ class Files:
         """Remove what killed writers left in a local folder. obstore numbers such files, and never lists them."""
         for path in self.root.rglob("*#[0-9]") if self.root else ():
             with suppress(FileNotFoundError):
-                if path.stat().st_mtime < time.time() - seconds:
+                if UNFINISHED.search(path.as_posix()) and path.stat().st_mtime < time.time() - seconds:
                     path.unlink()
 
     def _sync(self, key: str) -> None:

@@ -63,11 +63,12 @@ def test_the_sweep_takes_old_orphans_and_nothing_else(store):
     ):
         store.files.put(key, b"an orphan")
     (half_written := store.files.root / DEFAULT_PROJECT / "uploads" / f"{new_id()}#1").touch()
+    (mine := store.files.root / "notes" / "Transect #1").touch()
     age(store)
     store.files.put(in_flight := f"{DEFAULT_PROJECT}/uploads/{new_id()}", b"its row is yet to come")
     orphans.sweep(store)
     assert set(store.files.keys(None)) == kept | {in_flight}
-    assert not half_written.exists()
+    assert (half_written.exists(), mine.exists()) == (False, True)
 
 
 @pytest.mark.parametrize("marked", [True, False])
