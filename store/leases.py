@@ -1,8 +1,10 @@
 """Who may work on a task. A lease runs out unless it is renewed, and its attempt number fences every write."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 from typing import Any
 
 from sqlalchemy import ScalarSelect, Update, and_, case, exists, func, literal, or_, select, update
@@ -63,8 +65,11 @@ def _end_turn(session: Session, project_id: str) -> None:
     session.execute(turn.on_conflict_do_update(index_elements=[Turn.project_id], set_={"at": turn.excluded.at}))
 
 
-def claim(store: Store, seconds: float) -> Lease | None:
-    """Lease a free task, of each project in turn. One that has crashed too often fails instead."""
+def claim(store: Store, seconds: float, insist: Callable[[Callable[[], None]], None] = call) -> Lease | None:
+    """Lease a free task, of each project in turn. One that has crashed too often fails instead.
+
+    The job's lock comes before its task's, so starting it takes a second transaction, which `insist` runs.
+    """
     abandoned = Task.leased_until.is_not(None)
     take = update(Task).where(Task.id == _next_task()).returning(Task)
     take = take.values(
@@ -84,7 +89,7 @@ def claim(store: Store, seconds: float) -> Lease | None:
         with suppress(LeaseLost):
             if task.crashes < MAX_CRASHES:
                 started_at = func.coalesce(Job.started_at, literal(now(), Instant))
-                update_job(store, lease, status="running", started_at=started_at)
+                insist(partial(update_job, store, lease, status="running", started_at=started_at))
                 return lease
             cause = str(task.last_error).rstrip(".")
             fail(store, lease, f"The work was given up after {task.crashes} tries. On the last, {cause}.")

@@ -6,7 +6,8 @@ import os
 import time
 
 import pytest
-from sqlalchemy import delete, select, update
+from servers import sql
+from sqlalchemy import delete, event, select, update
 
 from novum.store import jobs, leases, orphans, workers
 from novum.store.backup import back_up
@@ -17,6 +18,7 @@ from novum.store.tables.jobs import Job
 from novum.store.tables.results import Task
 from novum.store.tables.workers import Worker
 from novum.worker.logs import without_passwords
+from novum.worker.runner import Runner
 from novum.worker.settings import Settings
 
 
@@ -137,6 +139,21 @@ def test_a_worker_that_was_cut_off_too_takes_nobody_for_dead(store, cut_off_too)
         change(store, update(Worker).values(alive_until=Clock() - 1))
     workers.check_in(store, "idle", 60, None)
     assert leases.has_work(store) != cut_off_too
+
+
+def test_an_outage_in_the_middle_of_a_claim_leaves_the_worker_its_task(postgres, tmp_path):
+    job, cuts = queue(installed(data_dir=tmp_path, database_url=postgres)), []
+    runner = Runner(Settings(data_dir=tmp_path, database_url=postgres))
+    runner.child.kill()
+
+    @event.listens_for(runner.store.sessions.kw["bind"], "before_cursor_execute")
+    def cut(connection, cursor, statement, *_):
+        if statement.startswith("UPDATE jobs") and not cuts:
+            cuts.append(sql(postgres, f"SELECT pg_terminate_backend({cursor.connection.info.backend_pid}, 60000)"))
+
+    assert runner._claim().job_id == job.id
+    assert cuts
+    assert sql(postgres, "SELECT status, crashes FROM jobs JOIN tasks ON job_id = jobs.id") == [("running", 0)]
 
 
 def test_a_worker_that_freezes_inside_a_transaction_loses_its_locks(postgres, tmp_path):

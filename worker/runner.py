@@ -80,7 +80,7 @@ class Runner:
         if not leases.has_work(self.store) or not self._has_storage():
             return None
         self._check_in()
-        return leases.claim(self.store, self.settings.lease_seconds)
+        return leases.claim(self.store, self.settings.lease_seconds, self._insist)
 
     def _has_storage(self) -> bool:
         try:
