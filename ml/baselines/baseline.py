@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from novum.ml.baselines.forms import Arrays, Pixels, form_of, project
-from novum.ml.baselines.given import single_labels
+from novum.ml.baselines.given import classes_with_images
 from novum.ml.baselines.learner import Learner, Task
 from novum.ml.baselines.networks import Adapter, Convolutional
 from novum.ml.baselines.settings import Settings, choose
@@ -113,7 +113,7 @@ class Baseline:
 
 
 def check_classes(given: csr_array, fewest: int, name: str) -> None:
-    classes = np.setdiff1d(single_labels(given), [-1, given.shape[1] - 1])
+    classes = classes_with_images(given)
     if len(classes) < fewest:
         raise UnsuitableCollection(
             f"{name} needs {fewest} or more known classes with a readable image of their own, and has {len(classes)}. "

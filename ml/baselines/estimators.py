@@ -9,6 +9,7 @@ from sklearn.cluster import kmeans_plusplus
 from sklearn.metrics import pairwise_distances, silhouette_score
 from torch import Tensor
 
+from novum.ml.baselines.given import classes_with_images
 from novum.ml.baselines.learner import Learner, Task
 from novum.ml.baselines.losses import cosines
 from novum.ml.baselines.mcl import MCL
@@ -60,10 +61,9 @@ def by_probes(task: Task) -> int:
     and the one with the best silhouette, less the clusters that got next to nothing.
     """
     pile_label = task.given.shape[1] - 1
-    classes = np.random.default_rng(task.settings.seed).permutation(np.flatnonzero(task.given[:, :-1].sum(axis=0)))
+    classes = np.random.default_rng(task.settings.seed).permutation(classes_with_images(task.given))
     probes, trained = np.split(classes, [np.clip(len(classes) // 2, 2, MOST_PROBES)])
     z, labels = _learn_and_sample(task, trained, np.r_[probes, pile_label])
-    probes = probes[np.isin(probes, labels)]
     anchors = np.full(len(z), -1)
     for cluster, label in enumerate(probes[: round(ANCHOR_SHARE * len(probes))]):
         anchors[labels == label] = cluster

@@ -151,6 +151,12 @@ def test_an_estimator_counts_well_parted_classes(estimator, spare):
     assert found.metrics["count_method"] == estimator
 
 
+def test_probes_are_not_taken_from_classes_that_only_sets_name():
+    filed = [[0]] * 12 + [[1]] * 12 + [[2, 3, 4, 5, 6, 7]] * 24 + [[8]] * 42
+    found = run("kmeans", filed=filed, known=8, novel_classes=None, estimator="probes", seed=0)
+    assert NOVEL <= found.clusters <= NOVEL + 2
+
+
 def test_constrained_k_means_keeps_its_anchors_wherever_they_lie():
     anchors = np.where((TRUTH == 0) | (np.arange(len(X)) == 20), 0, -1)
     clusters = constrained_k_means(unit(X.astype(np.float32)), anchors, KNOWN + NOVEL, seed=0)
