@@ -41,6 +41,8 @@ class Comparison:
     def run(self, trials: Sequence[Trial], url: str | None) -> list[Row]:
         """Return a row for each trial that has succeeded, now or earlier."""
         for trial in trials:
+            if not trial.options["method"].strip():
+                raise BadOptions(f"{trial.method!r} in --methods names no method. Write one as uno or dividemix+uno.")
             parse_options(self._options(trial, 1))
         taken = {name for trial in trials for name in self._options(trial, 1)}
         if unused := sorted(self.options.keys() - taken):

@@ -5,6 +5,7 @@ from PIL import Image
 from processes import KEY, serving
 from surveys import KNOWN, NOVEL, as_folder, picture
 
+from novum.app import plots
 from novum.app.cli import main
 from novum.ml.comparison import table
 
@@ -51,6 +52,8 @@ def test_a_service_gives_the_figures_of_a_run_here(clean, tmp_path, monkeypatch)
     ("flags", "cause"),
     [
         ("--methods magic", "no method 'magic'"),
+        ("--methods uno,", "names no method"),
+        ("--methods dividemix+", "names no method"),
         ("--methods soap+uno", "cleaner is 'soap'"),
         ("--methods noise-aware --block 2", "None of these methods takes block"),
         ("--methods kcl --rho 1 --tau 1 --seeds 0 --novel green", "1 of 1 trials failed"),
@@ -69,3 +72,13 @@ def test_the_table_has_means_and_deviations_and_leaves_a_missing_cell_empty():
     lines = list(table(rows, "acc", "method", ["rho"]))
     assert lines[0] == "| method | rho 0 | rho 0.2 | seconds |"
     assert lines[2:] == ["| a | 70.0 ± 20.0 |  | 2.0 |", "| b |  | 100.0 | 2.0 |"]
+
+
+def test_a_method_keeps_its_colour_in_a_panel_that_lacks_another(tmp_path):
+    trials = [("a", 0.2), ("b", 0.2), ("b", 0.4)]
+    plots.against_epoch([{"method": m, "rho": rho, "tau": 0.5, "acc": 0.5} for m, rho in trials], tmp_path / "plot.png")
+    with Image.open(tmp_path / "plot.png") as image:
+        second_panel = image.crop((0.55 * image.width, 0, 0.75 * image.width, image.height))
+    colours = {colour for _, colour in second_panel.getcolors(2**24)}
+    assert (255, 127, 14, 255) in colours
+    assert (31, 119, 180, 255) not in colours
