@@ -43,6 +43,8 @@ class Connection:
                 self.reached = True
                 if not reply.is_success:
                     raise _refusal(reply)
+                if reply.headers.get("Content-Type", "").startswith("text/html") and not path.endswith(".html"):
+                    raise NovumError(f"{reply.url} is a web page. Check the address, or sign in to the network.", 200)
                 yield reply
         except httpx2.TransportError as error:
             self.reached |= not isinstance(error, httpx2.ConnectError)
@@ -51,8 +53,6 @@ class Connection:
     def once(self, method: str, path: str, **parts: Any) -> httpx2.Response:
         with self.stream(method, path, **parts) as reply:
             reply.read()
-        if reply.headers.get("Content-Type", "").startswith("text/html"):
-            raise NovumError(f"{reply.url} is a web page. Check the address, or sign in to the network.", 200)
         return reply
 
     def request(self, method: str, path: str, **parts: Any) -> httpx2.Response:

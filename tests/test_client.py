@@ -8,7 +8,9 @@ import re
 import subprocess
 import sys
 import tarfile
+import threading
 from pathlib import Path
+from wsgiref.simple_server import make_server
 
 import pytest
 from hypothesis import given
@@ -147,6 +149,19 @@ def test_submit_refuses_a_slip_before_it_uploads(service, tmp_path, monkeypatch,
 def test_an_address_that_has_never_answered_is_not_waited_for():
     with Client(f"http://127.0.0.1:{free_port()}", KEY) as client, pytest.raises(NovumError, match="does not answer"):
         client.get("/jobs")
+
+
+def test_a_networks_sign_in_page_is_not_saved_as_an_export(tmp_path):
+    def portal(_, start_response):
+        start_response("200 OK", [("Content-Type", "text/html")])
+        return [b"<p>Sign in to the network"]
+
+    (earlier := tmp_path / "assignments.csv").write_text("path,label")
+    with make_server("127.0.0.1", 0, portal) as server, Client(f"http://127.0.0.1:{server.server_port}", KEY) as client:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        with pytest.raises(NovumError, match="web page"):
+            client.download("1", earlier.name, tmp_path)
+    assert earlier.read_text() == "path,label"
 
 
 def test_the_field_app_of_the_docs_runs_as_written(service, tmp_path):
