@@ -10,6 +10,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from structlog.contextvars import bind_contextvars, clear_contextvars
 
+from novum.store.orphans import ID
 from novum.store.tables.base import new_id
 
 REQUESTS = Counter("novum_requests", "Requests answered.", ["method", "route", "status"])
@@ -51,7 +52,8 @@ def _record(scope: Scope, status: int, location: str, seconds: float) -> None:
     if caller := scope.get("state", {}).get("caller"):
         facts |= {"project": caller.project_id, "key_id": caller.key_id}
         if route.startswith("/jobs/{id}") and status != HTTPStatus.NOT_FOUND:
-            facts["job_id"] = scope["path_params"]["id"][:32]
+            if ID.fullmatch(job_id := scope["path_params"]["id"]):  # Anything else may be a key, given in error.
+                facts["job_id"] = job_id
         elif route == "/jobs" and location:
             facts["job_id"] = location.rpartition("/")[2]
     log.info("Request answered", extra=facts)

@@ -11,6 +11,7 @@ from sqlalchemy import create_engine, event, update
 from novum.app import cli, guards
 from novum.app.api import create_app
 from novum.app.auth import sign_in_link
+from novum.app.observer import Observer
 from novum.app.options import BadOptions
 from novum.store.keys import OWNER, create_key, revoke_key
 from novum.store.tables.base import now
@@ -210,6 +211,15 @@ def test_cors_is_off_until_origins_are_named_and_never_covers_the_cookie(start):
         "https://app.test",
         "*",
     )
+
+
+def test_a_key_that_is_given_as_a_jobs_id_stays_out_of_the_log(api, caplog):
+    secret, observed = create_key(api.store, "default", "app", ["submit"])[1], TestClient(Observer(api.app))
+    with caplog.at_level("INFO", "novum"):
+        for job in (secret, "0" * 32):
+            assert observed.get(f"/jobs/{job}/clusters", headers=bearer(secret)).status_code == 403
+    lines = [line for line in caplog.records if line.name == "novum.app.observer"]
+    assert [getattr(line, "job_id", None) for line in lines] == [None, "0" * 32]
 
 
 def test_private_replies_are_not_cached_or_sniffed(api):
