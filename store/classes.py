@@ -16,6 +16,11 @@ ON_CLUSTERS = ("name", "split", *CLOSING)
 type Row = dict[str, Any]
 
 
+def origin(row: Mapping[str, Any]) -> str | None:
+    """Return the id of the class where a reviewer put an image, or else the method."""
+    return row["method_class"] if row["mark"] is None else row["mark"]
+
+
 class Classes(dict[str, Class]):
     """By id, with those that are closed or empty."""
 
@@ -80,7 +85,8 @@ class Classes(dict[str, Class]):
 
     def is_private(self, row: Mapping[str, Any]) -> bool:
         """An image is labelled human by its collector, or by a reviewer who put it in such a class or named one so."""
-        now = self.get(row["class_id"])
+        # To dismiss a cluster of people is not to say that they are none.
+        *_, now = None, *self.way(row["class_id"] or origin(row))
         return row["human"] or bool(now and now.human and (row["decided"] or now.kind == "novel" or now.discovered))
 
     def shown(self, rows: Iterable[Row]) -> list[Row]:
@@ -88,7 +94,7 @@ class Classes(dict[str, Class]):
         own = {id: (row.kind, row.label) for id, row in self.items()}
         fates = {id: (fate.kind, fate.label) for id in self if (fate := self.fate(id))}
         names = {id: row.name for id, row in self.items()}
-        human = {id for id, row in self.items() if row.human}
+        human = {id for id in self if any(row.human for row in self.way(id))}
 
         def show(row: Row) -> Row:
             method = own.get(row["method_class"]) or ("skipped" if row["reason"] else "unassigned", None)
@@ -97,7 +103,7 @@ class Classes(dict[str, Class]):
             return row | {
                 "truth": None,
                 "name": names.get(row["class_id"]) or row["label"],
-                "human": self.is_private(row) if row["class_id"] in human else row["human"],
+                "human": self.is_private(row) if origin(row) in human else row["human"],
                 "method_kind": method[0],
                 "method_label": method[1],
                 "runner_up_kind": second and second[0],

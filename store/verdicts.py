@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from novum.store.classes import Classes, Row
+from novum.store.classes import Classes, Row, origin
 from novum.store.tables.results import Class
 
 DIGITS = 4
@@ -34,11 +34,6 @@ class Embedding(NamedTuple):
 
     def directions(self, rows: Sequence[Row]) -> np.ndarray:
         return _unit(self.vectors[np.searchsorted(self.positions, [row["position"] for row in rows])])
-
-
-def origin(row: Mapping[str, Any]) -> str | None:
-    """Return the id of the class where a reviewer put an image, or else the method."""
-    return row["method_class"] if row["mark"] is None else row["mark"]
 
 
 def contradicts(verdict: Class | None, row: Mapping[str, Any]) -> bool:

@@ -3,6 +3,7 @@
 import csv
 import io
 import sqlite3
+import zipfile
 from collections import Counter
 from contextlib import closing
 
@@ -187,6 +188,17 @@ def test_a_cluster_that_is_named_human_is_not_for_sharing(job):
     assert (job.rows()["novel/yellow-0.png"]["human"], job.clusters()["novel-2"]["typical"]) == (True, [])
     job.undo(named)
     assert (job.rows()["novel/yellow-0.png"]["human"], len(job.clusters()["novel-2"]["typical"])) == (False, 8)
+
+
+def test_a_cluster_of_people_stays_private_when_it_is_dismissed(service, job):
+    job.decide("name", cluster="novel-2", name="People")
+    job.decide("dismiss", cluster="novel-2")
+    job.decide("dismiss", cluster="novel-1")
+    job.refine()
+    files = zipfile.ZipFile(io.BytesIO(service.get(f"{job.url}/folders.zip").content)).namelist()
+    assert [sum(colour in file for file in files) for colour in ("yellow", "blue")] == [0, 30]
+    assert "yellow-" not in service.get(f"{job.url}/report.html").text
+    assert service.put(f"{job.url}/examples/{job.ids('novel/yellow-0.png')[0]}").status_code == 409
 
 
 def test_an_answered_question_is_not_asked_again(job):

@@ -10,9 +10,8 @@ from sqlalchemy.orm import Session
 
 from novum.ml.labels import UNDECIDED, after_review, given_matrix
 from novum.ml.result import UNASSIGNED
-from novum.store.classes import Classes, Row
+from novum.store.classes import Classes, Row, origin
 from novum.store.runs import read_rows
-from novum.store.verdicts import origin
 from novum.worker.assignments import judged_rows
 
 

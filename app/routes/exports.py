@@ -107,7 +107,8 @@ def _private(result: Result, with_people: bool = False) -> set[str]:
     if with_people:
         return set()
     classes = [each.id for each in result.classes() if is_human(each.name or "")]
-    return showing_people(result.every_assignment(Assignment.human | Assignment.class_id.in_(classes)))
+    thrown_out = Assignment.decided & Assignment.class_id.is_(None)  # Perhaps with a cluster of people.
+    return showing_people(result.every_assignment(Assignment.human | Assignment.class_id.in_(classes) | thrown_out))
 
 
 def _download(name: str, chunks: Iterable[str | bytes], size: int | None = None) -> StreamingResponse:
