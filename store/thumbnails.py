@@ -30,5 +30,6 @@ def find_thumbnail(store: Store, project_id: str, row: Mapping[Any, Any]) -> byt
 def thumbnail_in_job(store: Store, project_id: str, job_id: str, assignment_id: str) -> bytes | None:
     """Look in one query, since a page asks for sixty at a time."""
     key = select(Assignment.content_key).filter_by(project_id=project_id, job_id=job_id, id=assignment_id)
+    key = key.where(Assignment.reason.is_(None))  # A photo that was sent again is skipped, and has its content's.
     with store.sessions() as session:
         return session.scalar(select(Thumbnail.jpeg).filter_by(project_id=project_id).where(Thumbnail.digest.in_(key)))

@@ -280,6 +280,8 @@ def test_a_round_builds_on_a_parent_that_is_deleted_before_it_starts(service, jo
     assert {path: row["id"] for path, row in rows.items() if path in before} == {p: r["id"] for p, r in before.items()}
     assert (child.labels("blue"), child.labels("yellow")) == ({"Blue moth": 35}, {"novel-2": 34, None: 1})
     assert rows["day 1/copy.png"]["reason"] == "sent again: an earlier round has it as known/red/1.png"
+    assert "<td>sent again</td>" in service.get(f"{child.url}/report.html").text
+    assert service.get(f"{child.url}/images/{rows['day 1/copy.png']['id']}/thumbnail").status_code == 404
     assert not rows["novel/blue-0.png"]["corrected"]
     assert {each["label"]: each["id"] for each in child.get("classes")["classes"]}["Blue moth"] == blue["class_id"]
     for picture_of in ("thumbnail", "photo"):

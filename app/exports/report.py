@@ -61,7 +61,7 @@ class Tally:
         if row["kind"] == "known":
             self.known[row["label"]] += 1
         if row["kind"] == "skipped":
-            self.reasons[row["reason"]] += 1
+            self.reasons[row["reason"].partition(":")[0]] += 1  # The details may name a private photo.
         if row["corrected"]:
             self.confusions[filed_under(row), row["name"]] += 1
 
