@@ -15,7 +15,7 @@ from novum.store import leases, refinements
 from novum.store.jobs import delete_job, find_job
 from novum.store.results import Result
 from novum.store.review import Conflict, Unknown, list_decisions, reviewing
-from novum.worker.briefing import State
+from novum.worker.briefing import State, brief
 from novum.worker.refine import Refinement
 
 EACH = 25
@@ -168,3 +168,11 @@ def test_a_queued_round_holds_all_that_it_needs_of_its_parent(store, job):
     assert [row.label for row in state.classes.known()] == ["Named", "class-0", "class-1"]
     assert (len(state.rows), state.rows[0]["decided"]) == (6 * EACH, True)
     assert list_decisions(store, child, after=None, limit=1)[1] == 2
+
+
+def test_a_named_cluster_of_picked_images_has_given_labels_in_the_next_round(store, job):
+    picked = [row["id"] for row in rows(store, job) if row["label"] == "novel-1"][:10]
+    decide(store, job, "name", cluster=decide(store, job, "split", cluster="novel-1", images=picked).cluster, name="A")
+    with store.sessions() as session:
+        briefing = brief(State.load(session, new_job(store, parent_id=job.id).id))
+    assert briefing.given.sum(axis=0).tolist() == [10, EACH, EACH, 4 * EACH - 10]

@@ -70,7 +70,7 @@ def brief(state: State) -> Briefing:
     )
     answered = np.array([row["mark"] is not None for row in rows])
     as_a_whole = {row.id for row in clusters if row.vouched}
-    vouched = np.array([origin(row) in as_a_whole or _stayed_named(row) for row in rows]) & ~answered
+    vouched = np.array([(origin(row) in as_a_whole and row["mark"] is None) or _stayed_named(row) for row in rows])
     likeness = np.array([row["likeness"] or 0.0 for row in rows])
     given, certain = after_review(filed, labels, found, answered, vouched, likeness)
 
@@ -88,4 +88,5 @@ def brief(state: State) -> Briefing:
 
 
 def _stayed_named(row: Row) -> bool:
+    """Images that were picked one by one count too, or a class that was split off would have no given label."""
     return row["named_as"] is not None and row["named_as"] == row["class_id"]
