@@ -185,3 +185,4 @@ class Questions(Schema):
 class Refinement(Schema):
     status: refinements.Status
     error: str | None = Field(description="Why it failed. The result is as it was before.")
+    possible: bool = Field(description="The job stored features, which a refinement and a round need.")

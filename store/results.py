@@ -59,6 +59,9 @@ class Result:
         """Changes with each decision, undo and run."""
         return "{}-{}".format(*self._of_run(Run.id, Run.revision))
 
+    def has_features(self) -> bool:
+        return self._of_run(Run.encoder)[0] is not None
+
     def other_columns(self) -> list[str]:
         """Return the columns of the users' own tables, in all rounds."""
         return self._of_run(Run.other_columns)[0]

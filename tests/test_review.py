@@ -209,7 +209,7 @@ def test_an_answered_question_is_not_asked_again(job):
 
 
 def test_a_refinement_keeps_decisions_ids_and_names_and_reads_no_photo(service, job):
-    assert job.get("refinement") == {"status": "none", "error": None}
+    assert job.get("refinement") == {"status": "none", "error": None, "possible": True}
     [(collection,)] = in_database(service, "SELECT collection_id FROM jobs WHERE id = ?", job.id)
     [(upload,)] = in_database(service, "SELECT upload_id FROM collection_uploads WHERE collection_id = ?", collection)
     [archive] = (path for path in service.data_dir.rglob("*") if upload in str(path) and path.is_file())
@@ -307,6 +307,7 @@ def test_a_method_with_no_stored_features_takes_decisions_but_no_refinement_or_r
     assert first["confidence"] <= min(row["confidence"] for row in rest)
     job.decide("move", images=[first["id"]], kind="unassigned")
     assert list(job.rows(kind="unassigned")) == [first["path"]]
+    assert not job.get("refinement")["possible"]
     assert "no features" in job.post("refine", 409)["detail"]
     reply = service.post("/jobs", content=as_zip(FILES), params={"parent": job.id})
     assert (reply.status_code, "no features" in reply.json()["detail"]) == (409, True)

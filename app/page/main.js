@@ -88,11 +88,12 @@ async function followSignInLink() {
 
 async function openReview(job, signal) {
   const opened = new Review(job);
-  await opened.reload();
+  const [refinement] = await Promise.all([opened.get("refinement"), opened.reload()]);
   signal.throwIfAborted();
   opened.onChange(drawFrame);
   opened.addEventListener("status", drawFrame);
-  opened.followRefinement();
+  opened.hasFeatures = refinement.possible;
+  opened.followRefinement(refinement);
   return opened;
 }
 

@@ -105,7 +105,7 @@ def refine(
     result: Changing, store: Store, request: Request, response: Response, background: BackgroundTasks
 ) -> Refinement:
     """Run the method again on the stored features, with the decisions as certain labels. Poll its `Location`."""
-    if result.run().encoder is None:
+    if not result.has_features():
         raise NoStoredFeatures(
             "This job trained a network of its own, and stored no features to refine from. Its decisions hold as they "
             "are. To refine, start a job whose method has a frozen encoder, such as noise-aware."
@@ -120,4 +120,4 @@ def refine(
 def get_refinement(result: Result, store: Store) -> Refinement:
     """The state of the latest refinement. The job stays `succeeded`, and can be read and reviewed meanwhile."""
     status, error = refinements.state(store, result.job)
-    return Refinement(status=status, error=error)
+    return Refinement(status=status, error=error, possible=result.has_features())

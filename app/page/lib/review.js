@@ -16,6 +16,8 @@ const signature = () => ({ reviewer: localStorage.getItem("reviewer") || null })
 export class Review extends EventTarget {
   clusters = [];
   classes = [];
+  /** A refinement and a round need them. */
+  hasFeatures = false;
   refining = false;
   waiting = {};
   /** The decisions of this tab, so that Undo never takes back a colleague's. */
@@ -99,15 +101,12 @@ export class Review extends EventTarget {
   }
 
   async refine() {
-    await send("POST", this.path("refine"));
-    await this.followRefinement();
+    await this.followRefinement(await send("POST", this.path("refine")));
   }
 
   /** If a refinement is under way, whoever started it, wait for its end and show its result. */
-  async followRefinement() {
-    if (this.refining) return;
-    let state = await this.get("refinement");
-    if (!underWay(state)) return;
+  async followRefinement(state) {
+    if (this.refining || !underWay(state)) return;
     this.#setRefining(true);
     try {
       while (underWay(state)) state = await pause(0.5).then(() => this.get("refinement"));

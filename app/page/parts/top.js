@@ -38,12 +38,13 @@ function reviewButtons(review) {
   const { mine, refining } = review;
   return [
     button("Undo", () => review.undo(), { symbol: "undo", key: "Z", disabled: !mine.length }),
-    button(refining ? "Refining…" : "Refine", () => review.refine(), {
-      look: "primary",
-      symbol: "refine",
-      disabled: refining,
-      title: "Run the method again, with the decisions as certain labels",
-    }),
+    review.hasFeatures &&
+      button(refining ? "Refining…" : "Refine", () => review.refine(), {
+        look: "primary",
+        symbol: "refine",
+        disabled: refining,
+        title: "Run the method again, with the decisions as certain labels",
+      }),
   ];
 }
 

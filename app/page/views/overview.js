@@ -33,7 +33,10 @@ export async function view({ review, signal }) {
     ];
   };
   const earlier = job.parent_id && h("a", { href: link(["jobs", job.parent_id]) }, "Earlier round");
-  const next = may("submit") && h("a.plain", { href: link(["new"], { parent: job.id }) }, icon("add"), "Next round");
+  const next =
+    may("submit") &&
+    review.hasFeatures &&
+    h("a.plain", { href: link(["new"], { parent: job.id }) }, icon("add"), "Next round");
   const lead = facts(
     count(report.images, job.parent_id ? "new image" : "image"),
     when(job.created_at),
