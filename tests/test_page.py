@@ -297,7 +297,8 @@ def test_a_link_to_a_photo_leads_through_the_sign_in(page, service, job):
     press(page, "Sign in")
     expect(page.get_by_role("alert")).to_contain_text("The key is wrong")
     assert_accessible(page)
-    page.get_by_label("API key").fill(KEY)
+    _, key = create_key(service.settings.store(), DEFAULT_PROJECT, "reviewer", ["read", "review"])
+    page.get_by_label("API key").fill(key)
     press(page, "Sign in")
     expect(page.get_by_role("dialog")).to_contain_text(row["path"])
 

@@ -51,6 +51,6 @@ export function publishButton(review, row) {
     toast("Field apps may now show this photo as an example.", withdraw);
   };
   return (
-    may("manage") && row.label !== null && !row.human && button("Publish as an example", publish, { symbol: "upload" })
+    may("review") && row.label !== null && !row.human && button("Publish as an example", publish, { symbol: "upload" })
   );
 }

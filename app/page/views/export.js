@@ -82,6 +82,6 @@ function example(review, id) {
   return h(
     "div",
     thumbnail(review, { id }, "A published example"),
-    may("manage") && button("Withdraw", withdraw, { look: "bare", symbol: "close" }),
+    may("review") && button("Withdraw", withdraw, { look: "bare", symbol: "close" }),
   );
 }
