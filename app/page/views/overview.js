@@ -17,8 +17,9 @@ const SHOWN_SKIPPED = 100;
 
 export async function view({ review, signal }) {
   const { job } = review;
-  const [report, skipped] = await Promise.all([
+  const [report, all, skipped] = await Promise.all([
     review.get("report", {}, signal),
+    review.get("assignments", { limit: 1 }, signal),
     review.get("assignments", { kind: "skipped", limit: SHOWN_SKIPPED }, signal),
   ]);
   const atlas = h(".atlas");
@@ -37,11 +38,7 @@ export async function view({ review, signal }) {
     may("submit") &&
     review.hasFeatures &&
     h("a.plain", { href: link(["new"], { parent: job.id }) }, icon("add"), "Next round");
-  const lead = facts(
-    count(report.images, job.parent_id ? "new image" : "image"),
-    when(job.created_at),
-    job.options.method,
-  );
+  const lead = facts(count(all.total - skipped.total, "image"), when(job.created_at), job.options.method);
   return h(
     ".page",
     heading(jobName(job), lead, earlier, next, deleteButton(job, "bare")),
