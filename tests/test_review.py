@@ -93,9 +93,9 @@ def test_pages_in_each_order_hold_every_row_once(job):
 
 
 def test_every_route_shows_the_decisions_beside_the_methods_answer(service, job):
-    named = job.decide("name", cluster="novel-1", name=" Blue  <b>moth ", reviewer="Ada")
+    named = job.decide("name", cluster="novel-1", name=" Blue  <b>moth ", reviewer="Night shift")
     job.decide("fold", cluster="novel-2", into="red")
-    assert (named["by"], named["key_name"], named["undone_at"]) == ("Ada", "owner", None)
+    assert (named["by"], named["key_name"], named["undone_at"]) == ("Night shift", "owner", None)
     assert [each["action"] for each in job.get("decisions")["decisions"]] == ["fold", "name"]
 
     assert [(id, each["name"]) for id, each in job.clusters().items()] == [("novel-1", "Blue <b>moth")]
