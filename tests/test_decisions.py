@@ -11,10 +11,12 @@ from pydantic import TypeAdapter
 from sqlalchemy.exc import NoResultFound
 
 from novum.app.decisions import Action
-from novum.store import leases, refinements
+from novum.store import leases, models, refinements
 from novum.store.jobs import delete_job, find_job
 from novum.store.results import Result
 from novum.store.review import Conflict, Unknown, list_decisions, reviewing
+from novum.store.tables.base import new_id
+from novum.store.tables.models import ModelVersion
 from novum.worker.briefing import State, brief
 from novum.worker.refine import Refinement
 
@@ -176,3 +178,17 @@ def test_a_named_cluster_of_picked_images_has_given_labels_in_the_next_round(sto
     with store.sessions() as session:
         briefing = brief(State.load(session, new_job(store, parent_id=job.id).id))
     assert briefing.given.sum(axis=0).tolist() == [10, EACH, EACH, 4 * EACH - 10]
+
+
+def test_a_model_keeps_its_latest_versions_and_its_live_job(store, job):
+    for _ in range(models.KEPT_VERSIONS + 1):
+        frozen = ModelVersion(project_id=job.project_id, id=new_id(), job_id=job.id, revision="", classes=[])
+        assert models.publish(store, "m", frozen)
+    *_, oldest = kept = models.list_versions(store, frozen.model_id)
+    assert (len(kept), models.make_live(store, oldest)) == (models.KEPT_VERSIONS, True)
+    assert models.live_versions(store, job.project_id)["m"].version == 2
+    with pytest.raises(models.JobIsPublished):
+        delete_job(store, job)
+    models.delete_model(store, frozen.model_id)
+    delete_job(store, job)
+    assert not models.publish(store, "m", ModelVersion(project_id=job.project_id, id=new_id(), job_id=job.id))
