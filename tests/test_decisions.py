@@ -3,6 +3,7 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from io import BytesIO
 from random import Random
 
 import pytest
@@ -11,6 +12,7 @@ from pydantic import TypeAdapter
 from sqlalchemy.exc import NoResultFound
 
 from novum.app.decisions import Action
+from novum.app.routes.exports import write_one_run
 from novum.store import leases, models, refinements
 from novum.store.jobs import delete_job, find_job
 from novum.store.results import Result
@@ -158,6 +160,16 @@ def test_a_table_is_not_cut_short_in_silence_when_its_job_is_deleted(store, job)
     delete_job(store, job)
     with pytest.raises(NoResultFound):
         list(table)
+
+
+def test_an_export_starts_again_when_a_refinement_ends_meanwhile(store, job):
+    def write(file, result):
+        file.write(b"run %d" % (number := result.run().number))
+        if number == 1:
+            start_refining(store, job).save()
+
+    write_one_run(file := BytesIO(), write, job, store)
+    assert file.getvalue() == b"run 2"
 
 
 def test_a_queued_round_holds_all_that_it_needs_of_its_parent(store, job):

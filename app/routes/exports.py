@@ -17,6 +17,8 @@ from novum.app.exports.folders import as_folders
 from novum.app.exports.people import showing_people
 from novum.app.problems import Problem, documented
 from novum.intake.labels import is_human
+from novum.store import results
+from novum.store.tables.jobs import Job
 from novum.store.tables.results import Assignment
 lazy from novum.app.exports.report import Tally, as_report
 lazy from novum.worker.features import StoredFeatures
@@ -31,6 +33,8 @@ MEDIA_TYPES = {
 }
 WRITERS = CapacityLimiter(2)  # More would only slow each other, and every other request. They wait without a thread.
 CHUNK = 2**20
+
+type Writer = Callable[[IO[bytes], results.Result], None]
 
 WithPeople = Annotated[bool, Query(description="Include the photos that are labelled human.")]
 
@@ -58,12 +62,12 @@ def get_assignments_csv(result: Result) -> StreamingResponse:
 async def get_assignments_xlsx(result: Result, store: Store) -> StreamingResponse:
     """The same for Excel. Rows past a sheet's limit go on to the next sheet."""
 
-    def write(file: IO[bytes]) -> None:
+    def write(file: IO[bytes], result: results.Result) -> None:
         if (width := len(tables.COLUMNS) + len(columns := result.other_columns())) > tables.SHEET_COLUMNS:
             raise TooWideForExcel(f"The table has {width:,} columns, more than Excel holds. Use assignments.csv.")
         tables.write_xlsx(file, result.every_assignment(), columns, store.files.scratch)
 
-    return await _written("assignments.xlsx", write, store)
+    return await _written("assignments.xlsx", write, result.job, store)
 
 
 @export("folders.zip")
@@ -82,12 +86,12 @@ def get_folders(result: Result, store: Store, settings: Settings, human: WithPeo
 async def get_features(result: Result, store: Store, human: WithPeople = False) -> StreamingResponse:
     """`ids`, `features` and `labels` of the images, and the `prototypes` with their kinds, labels and names."""
 
-    def write(file: IO[bytes]) -> None:
+    def write(file: IO[bytes], result: results.Result) -> None:
         private, classes = _private(result, human), result.classes()
         with store.files.open(result.run().embedding_key) as embedding:
             write_npz(file, result.every_assignment(), embedding, classes, private, store.files.scratch)
 
-    return await _written("features.npz", write, store)
+    return await _written("features.npz", write, result.job, store)
 
 
 @export("report.html")
@@ -95,12 +99,12 @@ async def get_report_html(result: Result, store: Store) -> StreamingResponse:
     """The findings with pictures, in one file that is made for sharing: it shows no photo that is labelled human."""
     job, thumbnails = result.job, StoredFeatures(store.sessions, result.job.project_id).thumbnails
 
-    def write(file: IO[bytes]) -> None:
+    def write(file: IO[bytes], result: results.Result) -> None:
         tally, title = Tally(result.every_assignment(), _private(result)), f"Job of {job.created_at:%Y-%m-%d}"
         pieces = as_report(title, tally, result.cluster_summaries(), job.options["method"], thumbnails)
         file.writelines(map(str.encode, pieces))
 
-    return await _written("report.html", write, store)
+    return await _written("report.html", write, result.job, store)
 
 
 def _private(result: Result, with_people: bool = False) -> set[str]:
@@ -116,7 +120,7 @@ def _download(name: str, chunks: Iterable[str | bytes], size: int | None = None)
     return StreamingResponse(chunks, 200, headers | ({"Content-Length": str(size)} if size else {}), MEDIA_TYPES[name])
 
 
-async def _written(name: str, write: Callable[[IO[bytes]], None], store: Store) -> StreamingResponse:
+async def _written(name: str, write: Writer, job: Job, store: Store) -> StreamingResponse:
     """Send a file that has to be whole before its first byte can go. It never has a name, so none is left behind."""
     file = TemporaryFile(dir=store.files.scratch)  # noqa: SIM115
 
@@ -125,5 +129,13 @@ async def _written(name: str, write: Callable[[IO[bytes]], None], store: Store) 
             file.seek(0)
             yield from iter(partial(file.read, CHUNK), b"")
 
-    await to_thread.run_sync(write, file, limiter=WRITERS)
+    await to_thread.run_sync(write_one_run, file, write, job, store, limiter=WRITERS)
     return _download(name, chunks(), file.seek(0, 2))
+
+
+def write_one_run(file: IO[bytes], write: Writer, job: Job, store: Store) -> None:
+    """Start again if a refinement ends meanwhile, or one run's features would go out with the next one's labels."""
+    run = None
+    while run != (run := results.Result(store, job).run().id):
+        file.truncate(file.seek(0))
+        write(file, results.Result(store, job))
