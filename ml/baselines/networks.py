@@ -57,7 +57,7 @@ class Convolutional(nn.Module):
     def centre_on(self, images: Tensor) -> None:
         """ImageNet's features share a large mean, which would make any two images look alike."""
         if self.settings.preset != "paper":
-            self.centre = self._map(images).mean(dim=(0, 1))
+            self.centre = self.eval()._map(images).mean(dim=(0, 1))
 
     def freeze_early_blocks(self) -> None:
         self.resnet.blocks[:3].requires_grad_(False)

@@ -10,6 +10,9 @@ from sklearn.metrics import adjusted_rand_score
 
 from novum.ml.baselines.cleaner import relabelled
 from novum.ml.baselines.estimators import constrained_k_means
+from novum.ml.baselines.forms import Pixels
+from novum.ml.hpdn.method import new_backbone
+from novum.ml.hpdn.settings import choose
 from novum.ml.labels import UNDECIDED, contradicted, given_matrix
 from novum.ml.methods import BASELINES, UnsuitableCollection, load_method
 from novum.ml.options import TRAINED, Options
@@ -185,3 +188,9 @@ def test_cleaners_estimators_and_pretraining_work_on_a_resnet_from_imagenet(name
     found = run(name, **END_TO_END | {"image_size": 16} | options)
     assert found.embedding.shape[1] == 512
     assert found.clusters >= 1
+
+
+def test_centring_a_new_resnet_leaves_imagenets_statistics_alone():
+    settings = choose(Options(method="hpdn", image_size=16), images=len(TRUTH), side=8)
+    centred = Pixels(swatches(TRUTH), settings).network(seed=0).resnet.state_dict()
+    assert all(weight.equal(centred[name]) for name, weight in new_backbone(settings).state_dict().items())
