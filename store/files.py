@@ -158,6 +158,7 @@ class Files:
                 self.store.delete(key)
 
     def delete_folder(self, folder: str) -> None:
+        self.sweep_unfinished(0, folder)
         self.delete(*self.keys(folder))
 
     def sweep_scratch(self) -> None:
@@ -167,11 +168,11 @@ class Files:
                 if all(path.stat().st_mtime < time.time() - STALE_SECONDS for path in (folder, *folder.iterdir())):
                     shutil.rmtree(folder)
 
-    def sweep_unfinished(self, seconds: float) -> None:
+    def sweep_unfinished(self, seconds: float, folder: str = "") -> None:
         """Remove what killed writers left in a local folder. obstore numbers such files, and never lists them."""
-        for path in self.root.rglob("*#[0-9]") if self.root else ():
+        for path in (self.root / folder).rglob("*#[0-9]") if self.root else ():
             with suppress(FileNotFoundError):
-                if UNFINISHED.search(path.as_posix()) and path.stat().st_mtime < time.time() - seconds:
+                if UNFINISHED.search(path.as_posix()) and path.stat().st_mtime <= time.time() - seconds:
                     path.unlink()
 
     def _sync(self, key: str) -> None:

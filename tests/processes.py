@@ -82,7 +82,7 @@ def serving(port=None, **settings):
         yield service
 
 
-def job_process(worker):
+def job_process(worker, seconds=120):
     """Return the child in which a worker that the test started runs its jobs."""
 
     def child():
@@ -90,4 +90,4 @@ def job_process(worker):
             children = psutil.Process(worker.pid).children()
             return next((each for each in children if "spawn_main" in " ".join(each.cmdline())), None)
 
-    return eventually(child)
+    return eventually(child, seconds)

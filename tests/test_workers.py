@@ -1,5 +1,7 @@
 """Postgres, Redis and Celery, and what happens when processes die."""
 
+from contextlib import suppress
+
 import psutil
 import pytest
 from processes import eventually, job_process, novum, serving
@@ -9,7 +11,7 @@ from surveys import QUICK_HPDN, as_folder, as_zip, survey
 
 from novum.app.cli import main
 
-SLOW = QUICK_HPDN | {"fit_epochs": 8}
+SLOW = QUICK_HPDN | {"fit_epochs": 5}
 
 
 @pytest.fixture
@@ -67,7 +69,8 @@ def test_a_job_that_crashes_its_process_every_time_fails(deployment):
     def crash_until_it_ends():
         state = service.get(job).json()
         if state["status"] == "running":
-            job_process(worker).kill()
+            with suppress(TimeoutError):  # The last one may be dead already, with none in its place yet.
+                job_process(worker, seconds=1).kill()
         return state["finished_at"] and state
 
     with serving(**deployment) as service, novum("worker", **deployment) as worker:

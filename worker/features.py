@@ -49,10 +49,17 @@ class JobFeatures(StoredFeatures):
         self.store, self.lease = store, lease
 
     @override
+    def find(self, encoder: str, digests: Collection[str]) -> dict[str, bytes]:
+        """Claim them first, or deleting the job that stored them could take them from under this one."""
+        with fenced(self.store, self.lease) as session:
+            use_features(session, self.project_id, self.lease.job_id, digests)
+        return super().find(encoder, digests)
+
+    @override
     def keep(self, encoder: str, batch: Batch) -> None:
         with fenced(self.store, self.lease) as session:
             self._add(session, encoder, batch)
-            use_features(session, self.project_id, self.lease.job_id, [*batch.thumbnails, *batch.stored])
+            use_features(session, self.project_id, self.lease.job_id, batch.thumbnails)
 
 
 class LocalFeatures(StoredFeatures):

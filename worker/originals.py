@@ -1,5 +1,6 @@
 """Reads the file behind an assignment from its archive, inbox or folder, with no listing."""
 
+import os
 from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import partial
@@ -22,8 +23,9 @@ def keep_unpacked(store: Store, job: Job, collection: Collection) -> None:
     """Store what a compressed tar was unpacked to. Without it, each photo would take unpacking all that precede it."""
     for role, spool in collection.unpacked.items():
         if not store.files.exists(key := _unpacked_key(job.project_id, job.collection_id, role)):
+            size = spool.seek(0, os.SEEK_END)
             spool.seek(0)
-            store.files.put(key, iter(partial(spool.read, CHUNK), b""))
+            store.files.put(key, iter(partial(spool.read, CHUNK), b""), size)
 
 
 def _unpacked_key(project_id: str, collection_id: str, role: str) -> str:

@@ -3,6 +3,8 @@
 import logging
 import signal
 import sys
+from contextlib import suppress
+from threading import Thread
 
 from celery import Celery, signals
 from kombu.connection import Connection
@@ -55,11 +57,15 @@ class Queue:
 
         self.celery.task(wake, name=WAKE, shared=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then leaves the logs as they are.
-        signals.worker_shutting_down.connect(lambda **_: runner.stopping.set(), weak=False)
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # Until Celery sets its own.
+        # Celery misses a signal that comes while it starts, so it gets a thread, and the signals stay here.
+        options = ["--quiet", "worker", "--pool=threads", "--concurrency=1", "--without-mingle", "--without-gossip"]
+        consumer = Thread(target=self.celery.worker_main, args=(options,), name="novum-celery", daemon=True)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            runner.start()
-            options = ["--pool=threads", "--concurrency=1", "--without-mingle", "--without-gossip"]
-            self.celery.worker_main(["--quiet", "worker", *options])
+            with suppress(KeyboardInterrupt):
+                runner.start()
+                consumer.start()
+                consumer.join()
+                sys.exit("Error: Celery stopped. Check NOVUM_BROKER_URL.")
         finally:
             runner.stop()

@@ -95,7 +95,8 @@ def test_a_pile_of_copies_gives_one_cluster_and_a_warning():
 
 
 def test_the_paper_preset_trains_from_scratch_on_the_smallest_collection_there_is():
-    result = discover(swatches([0, 2]), given_matrix([[0], [1]], 1), preset="paper", image_size=None, fit_epochs=1)
+    brief = {"image_size": None, "pretrain_epochs": 2, "fit_epochs": 1}
+    result = discover(swatches([0, 2]), given_matrix([[0], [1]], 1), preset="paper", **brief)
     assert result.labels.tolist() == [0, 1]
     assert np.isfinite(result.confidence).all()
     assert result.predictor["backbone.blocks.0.0.weight"].shape == (64, 3, 3, 3)
