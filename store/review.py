@@ -72,7 +72,8 @@ class Review:
         """Add a decision, with the class that it gives the image at each position."""
         owner = {"project_id": self.job.project_id, "job_id": self.job.id}
         decision.id, decision.images = _last_id(self.session, self.job) + 1, len(marks)
-        for row in (decision, *self.classes.values()):
+        owned: list[Decision | Class] = [decision, *self.classes.values()]
+        for row in owned:
             row.project_id, row.job_id = self.job.project_id, self.job.id
             self.session.add(row)
         rows = (owner | {"decision_id": decision.id, "position": at, "class_id": id} for at, id in marks.items())
