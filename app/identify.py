@@ -146,6 +146,13 @@ def shareable(result: Result, ids: Iterable[str]) -> list[Row]:
     return [row for row in rows if row["digest"] not in people]
 
 
+def withdraw_people(store: Store, job: Job) -> None:
+    """Stop publishing what this job now calls human. Its other rounds, which apps may be using, do not know."""
+    if published := models.list_examples(store, job):
+        for id in set(published) - {row["id"] for row in shareable(Result(store, job), published)}:
+            models.remove_example(store, job, id)
+
+
 def _show_similar(verdicts: list[Row], caller: Caller, result: Result, root: str) -> None:
     ids, job = {image["id"] for each in verdicts for image in each.get("similar", ())}, f"{root}/jobs/{result.job.id}"
     if "read" in caller.scopes:

@@ -151,6 +151,15 @@ def test_an_app_sees_only_published_examples_and_never_a_person(service, job):
     assert seen() == []
 
 
+def test_calling_a_photo_human_in_a_later_round_withdraws_it_from_the_earlier_one(service, job):
+    blue, red = (rows_of(service, job)[path] for path in ("novel/blue-0.png", "known/red/0.png"))
+    for row in (blue, red):
+        service.put(f"{job}/examples/{row['id']}").raise_for_status()
+    child = finished(service, {"new.png": NEW[0]}, parent=job.removeprefix("/jobs/"))
+    decide(service, child, "name", cluster=blue["label"], name="People")
+    assert service.get(f"{job}/examples").json()["examples"] == [red["id"]]
+
+
 def test_requests_over_the_limits_or_with_no_file_are_refused(service, job):
     def endless():
         yield b'--b\r\nContent-Disposition: form-data; name="images"; filename="a"\r\n\r\n'

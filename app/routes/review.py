@@ -10,6 +10,7 @@ from fastapi import APIRouter, BackgroundTasks, Depends, Path, Query, Request, R
 from novum.app.auth import Reviewer
 from novum.app.decisions import Action, Decision, DecisionPage, Questions, Refinement, Signed
 from novum.app.dependencies import RESULT_RESPONSES, Result, Store, job_of, result_of
+from novum.app.identify import withdraw_people
 from novum.app.problems import InvalidRequest, JobHasNoResult, JobNotFound, Problem, documented
 from novum.store import refinements, results, review
 from novum.store.tables.base import UNFINISHED
@@ -55,6 +56,7 @@ def _reviewing(store: Store, result: results.Result) -> Iterator[review.Review]:
         raise InvalidRequest(str(error)) from error
     except review.Conflict as error:
         raise DecisionConflict(str(error)) from error
+    withdraw_people(store, result.job)
 
 
 @router.post("/decisions", status_code=201, responses=documented(JobNotFound, DecisionConflict))
