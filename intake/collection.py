@@ -150,6 +150,10 @@ def _add(collection: Collection, members: Sequence[Member], role: Role) -> None:
 def _add_catalogue(collection: Collection, catalogue: Catalogue) -> None:
     reading = Reading(layout=catalogue.layout, claims=list(catalogue.claims()))
     files = [claim.member for claim in reading.claims]
+    names = {name for claim in reading.claims for name in claim.columns}
+    collection.limits.check(
+        "table_cells", len(files) * len(names), f"The {catalogue.layout} with {len(names):,} fields"
+    )
     collection.layout = catalogue.layout
     collection.readings.append(reading)
     collection.photos += make_photos(files, [Filing("unlabelled")] * len(files), reading, collection.pile)

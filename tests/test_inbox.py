@@ -13,6 +13,7 @@ from surveys import as_tar, encoded, picture
 from transport import TUS, begin_upload, key_for, patch, problem, stored_files, unfinished_request, uploaded
 
 from novum.intake.collection import open_collection
+from novum.intake.errors import UnreadableSource
 from novum.intake.images import FORMATS
 from novum.intake.limits import Limits
 from novum.store.jobs import find_job
@@ -54,14 +55,14 @@ def observe(service, external_id, photos=(RED,), headers=None, **fields):
     return service.post("/inbox", data={"external_id": external_id, **fields}, files=files, headers=headers)
 
 
-def photos_of(service, job):
+def photos_of(service, job, **limits):
     """Return a job's photos as a worker would read them, each with its content."""
     store = Settings(data_dir=service.data_dir, database_url=service.database_url).store()
     with ExitStack() as stack:
         stack.callback(store.sessions.kw["bind"].dispose)
         collection_id = find_job(store, service.project, job.json()["id"]).collection_id
         sources = open_sources(store, service.project, collection_id, stack)
-        photos = stack.enter_context(open_collection(sources, store.files.scratch, Limits())).photos
+        photos = stack.enter_context(open_collection(sources, store.files.scratch, Limits(**limits))).photos
         return [(photo, photo.member.read(Limits())) for photo in photos]
 
 
@@ -90,6 +91,15 @@ def test_a_job_reads_each_observation_as_one_event_with_its_fields(service):
     assert [photo.given_label for photo in photos] == ["Fox", "Fox", "novel", None]
     assert len({photo.event for photo in photos[:2]}) == 1 < len({photo.event for photo in photos}) == 3
     assert (photos[0].site, photos[0].columns) == ("pond", {"external_id": "a/../b", "species": "=1+1"})
+
+
+def test_observations_that_each_bring_new_fields_count_as_one_wide_table(service):
+    for name in "abc":
+        observe(service, name, **{name: "1"})
+    job = service.post("/jobs", params={"inbox": True})
+    assert len(photos_of(service, job, table_cells=12)) == 3
+    with pytest.raises(UnreadableSource, match=r"inbox with 4 fields is over .*NOVUM_MAX_TABLE_CELLS"):
+        photos_of(service, job, table_cells=11)
 
 
 def test_the_inbox_takes_every_format_that_a_job_reads(service):
