@@ -375,6 +375,8 @@ def test_it_works_under_a_path_prefix(page, service, job):
     page.route("**/*", proxy)
     page.goto(f"/novum/#{job}/clusters/novel-1")
     expect(tiles(page).first.locator("img")).to_have_js_property("naturalWidth", 48)
+    page.wait_for_load_state("networkidle")
+    page.goto("about:blank")  # A picture that loaded after the proxy has gone would be a 404.
     page.unroute_all(behavior="ignoreErrors")
 
 
