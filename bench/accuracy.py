@@ -114,6 +114,9 @@ CASES = {
         "40% misfiled, count given", lambda draw, method: scores(draw.misfiled(), method, counted=True), compared=True
     ),
     "tail": Case("20% misfiled, sizes 10 to 1", lambda draw, method: scores(draw.long_tail(), method), compared=True),
+    "tail-counted": Case(
+        "Sizes 10 to 1, count given", lambda draw, method: scores(draw.long_tail(), method, counted=True), compared=True
+    ),
     "people": Case("People's mistakes", lambda draw, method: scores(draw.people(), method), ("cifar10n",), True),
     "trust": Case("40% misfiled", trust),
     "clean": Case("Nothing misfiled", clean),

@@ -19,6 +19,8 @@ BALANCE = 1.0
 # Doubt about the grain moves all the odds at once. Each split has a doubt of its own as well.
 GRAIN_DOUBT, SPLIT_DOUBT = 1.0, 2.0
 RIVAL_CUTS = 24
+# A leaf that is set apart to fill a given count is more often a piece of a class than a class.
+SPARE_STABILITY = 0.4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,19 +89,37 @@ def best_cuts(tree: Hierarchy, odds: np.ndarray, priors: np.ndarray, count: int 
 def cut_tree(tree: Hierarchy, grain: Grain, count: int | None, rng: np.random.Generator | None = None) -> Cut:
     """Find the best cut, into `count` groups if given. With `rng`, also cut under perturbed odds to see what holds."""
     odds, priors = grain.split_odds(tree)[None], np.array(grain.size_priors(tree))
+    spare = 0
     if count:
+        if grain.long_tailed:
+            # The classes that the tree does not show are then too small to show, and no halves of the large ones.
+            spare = max(count - 1 - best_cuts(tree, odds, priors, None).max(), 0)
+            count -= spare
         priors += BALANCE * np.log(tree.sizes)
     if rng is not None:
         doubts = rng.normal(0, GRAIN_DOUBT, (RIVAL_CUTS, 1)) + rng.normal(0, SPLIT_DOUBT, (RIVAL_CUTS, odds.size))
         odds = np.vstack([odds, odds + doubts])
     cuts = best_cuts(tree, odds, priors, count)
-    groups = cuts[0]
+    groups = cuts[0].copy()
     stability = np.mean([agreement(groups, rival, tree.sizes[: len(groups)]) for rival in cuts], axis=0)
+    misfits = worst_leaves(tree, groups, spare)
+    groups[misfits], stability[misfits] = groups.max() + 1 + np.arange(len(misfits)), SPARE_STABILITY
     return Cut(
         groups=np.append(groups, -1)[tree.leaf],
         stability=np.append(stability, stability.mean())[tree.leaf],
         rival_counts=np.max(cuts, axis=1) + 1,
     )
+
+
+def worst_leaves(tree: Hierarchy, groups: np.ndarray, count: int) -> np.ndarray:
+    """Return up to `count` leaves, those least like any of (m,) groups, and leave each group its best."""
+    member = one_hot(groups, groups.max() + 1)
+    totals, own = member.T @ tree.sums, np.square(tree.sums).sum(axis=1, keepdims=True)
+    dots = tree.sums @ totals.T
+    lengths = np.sqrt(np.maximum(np.square(totals).sum(axis=1) - member * (2 * dots - own), 0.25))
+    likeness = ((dots - member * own) / lengths).max(axis=1) / tree.sizes[: len(groups)]
+    order, best = likeness.argsort(kind="stable"), np.where(member, likeness[:, None], -np.inf).argmax(axis=0)
+    return order[~np.isin(order, best)][:count]
 
 
 def agreement(groups: np.ndarray, rival: np.ndarray, sizes: np.ndarray) -> np.ndarray:

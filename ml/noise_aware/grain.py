@@ -34,6 +34,8 @@ SIZE_SPREAD, ODD_SHARES = 0.18, (0.03, 0.3)
 ANY_SIZE = 0.2
 # An odd class is far likelier to be rare than to outnumber the known ones: log odds for each unit of log size.
 OVERSIZE_COST = 1.3
+# The spread of log class sizes that makes a long tail. Sizes from 1 to 6 have it.
+LONG_TAIL = 0.5
 # The overlap that a fine cut adds to the usual one.
 FINER = 0.35
 
@@ -45,6 +47,10 @@ class Grain:
     overlap: float
     contact: float
     sizes: np.ndarray
+
+    @property
+    def long_tailed(self) -> bool:
+        return len(self.sizes) > 2 and np.log1p(self.sizes).std(ddof=1) > LONG_TAIL
 
     def finer(self) -> Self:
         """Return a grain that splits whatever might be two classes, of any size."""

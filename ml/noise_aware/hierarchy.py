@@ -27,6 +27,7 @@ class Hierarchy:
         merges: (m - 1, 2) The children of the other nodes.
         covers: (2m - 1, m) Which leaves lie under each node.
         sizes: (2m - 1,) Images under each node.
+        sums: (m, d) The sum of each leaf's rows.
         overlap: (m - 1,) The cosine between the means of a split's sides, freed of sampling noise.
         contact: (m - 1,) The log of the neighbour links across a split, for each image of its smaller side.
     """
@@ -35,6 +36,7 @@ class Hierarchy:
     merges: np.ndarray
     covers: np.ndarray
     sizes: np.ndarray
+    sums: np.ndarray
     overlap: np.ndarray
     contact: np.ndarray
 
@@ -107,6 +109,7 @@ def build_hierarchy(u: np.ndarray, least_leaves: int = 1) -> Hierarchy:
         merges=merges,
         covers=covers > 0,
         sizes=sizes,
+        sums=sums[:m],
         overlap=across / np.sqrt(cohesion[left] * cohesion[right]),
         contact=np.log((links + 0.1) / np.minimum(sizes[left], sizes[right])),
     )

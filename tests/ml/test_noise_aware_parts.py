@@ -10,7 +10,8 @@ from sklearn.exceptions import NotFittedError
 
 from novum.ml import NoiseAwareDiscovery, neighbours
 from novum.ml.neighbours import nearest, one_hot
-from novum.ml.noise_aware.cut import STRAY_COST, best_cuts, best_scores
+from novum.ml.noise_aware.cut import STRAY_COST, best_cuts, best_scores, cut_tree
+from novum.ml.noise_aware.grain import Grain
 from novum.ml.noise_aware.hierarchy import build_hierarchy
 from novum.ml.noise_aware.metric import class_means, held_out_likeness
 from novum.ml.vectors import unit
@@ -99,3 +100,13 @@ def test_the_estimator_refuses_misuse(blobs):
 def test_the_method_is_imported_without_scikit_learn():
     code = "import sys, novum.ml.options, novum.ml.noise_aware.discovery; sys.exit('sklearn' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(("known_sizes", "spare_is_small"), [([200, 60, 20], True), ([100, 100, 100], False)])
+def test_a_place_to_spare_goes_to_a_few_misfits_only_beside_a_long_tail(known_sizes, spare_is_small):
+    rng, truth = np.random.default_rng(0), np.repeat([0, 1], [200, 100])
+    tree = build_hierarchy(unit(rng.normal(size=(2, 64))[truth] + rng.normal(size=(300, 64))), 3)
+    groups = cut_tree(tree, Grain(overlap=0.63, contact=-1.2, sizes=np.array(known_sizes)), 3).groups
+    sizes = np.bincount(groups[groups >= 0])
+    assert len(sizes) == 3
+    assert (sizes.min() < 15) == spare_is_small
