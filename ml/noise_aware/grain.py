@@ -50,7 +50,7 @@ class Grain:
 
     @property
     def long_tailed(self) -> bool:
-        return len(self.sizes) > 2 and np.log1p(self.sizes).std(ddof=1) > LONG_TAIL
+        return len(self.sizes) > 2 and float(np.log1p(self.sizes).std(ddof=1)) > LONG_TAIL
 
     def finer(self) -> Self:
         """Return a grain that splits whatever might be two classes, of any size."""
