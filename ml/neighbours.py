@@ -18,6 +18,10 @@ def one_hot(labels: np.ndarray, count: int) -> np.ndarray:
     return (labels[:, None] == np.arange(count)).astype(np.float32)
 
 
+def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return (a * a).sum(axis=1)[:, None] - 2 * a @ b.T + (b * b).sum(axis=1)
+
+
 def nearest(u: np.ndarray, k: int) -> np.ndarray:
     """Return (n, k) the nearest other rows of each of (n, d) unit rows, in no order."""
     found = []

@@ -4,7 +4,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from novum.ml.neighbours import BLOCK
+from novum.ml.neighbours import BLOCK, squared_distances
 
 # Two images are one burst when they are this much closer than an image usually is to its fifth neighbour.
 BURST_RADIUS = 0.35
@@ -54,7 +54,3 @@ def repeats(x: np.ndarray) -> np.ndarray:
         close = squared_distances(x[start : start + BLOCK], x[: start + BLOCK]) < BURST_RADIUS**2 * usual
         repeated.append(np.tril(close, start - 1).any(axis=1))
     return np.concatenate(repeated)
-
-
-def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return (a * a).sum(axis=1)[:, None] - 2 * a @ b.T + (b * b).sum(axis=1)

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from novum.ml.neighbours import one_hot, random_walk, smooth
+from novum.ml.neighbours import one_hot, random_walk, smooth, squared_distances
 from novum.ml.noise_aware.hierarchy import SMALLEST_LEAF, over_split
-from novum.ml.noise_aware.metric import balanced_centre, learn_metric
+from novum.ml.noise_aware.metric import balanced_centre, class_means, learn_metric
 from novum.ml.noise_aware.mixture import BACKGROUND, USUAL_MARGIN, Mixture, likeness_range, measure, refine, softmax
 from novum.ml.noise_aware.noise import PILE, expected_counts, known_pattern, noise_model, novel_pattern
 from novum.ml.noise_aware.novelty import neighbourhoods, novelty, overlaps
@@ -16,6 +16,8 @@ MOST_PARTS = 150
 # Wrong labels put differences between classes into the spread within them, so this metric whitens gently.
 SPLIT_SHRINKAGE = 0.3
 STEPS = 3
+# A stray lies this many times as far from its own group as from the nearest one.
+STRAY_DISTANCE = 2.0
 # A sifted group is spared from this size, unless its overlap with a known class says that it is that class.
 LARGE_GROUP, SAME_CLASS = 16, 0.85
 
@@ -37,7 +39,16 @@ def extract(x: np.ndarray, filed: csr_array, known_q: np.ndarray, suspects: np.n
         parts = min(max(len(u) // PART_SIZE, min(len(u) // 5, 16)), max(MOST_PARTS, 2 * known))
         part[suspects] = over_split(smooth(u, random_walk(u)), parts, SMALLEST_LEAF)
     q = np.column_stack([known_q, one_hot(part, part.max() + 1)])
-    return fit_novel(x, filed, q, 0)
+    return fit_novel(x, filed, without_strays(x, q), 0)
+
+
+def without_strays(x: np.ndarray, q: np.ndarray) -> np.ndarray:
+    """Return (n, c) memberships less those of the images that plainly lie in another group.
+
+    Among tight classes, two such images would teach the metric to ignore what parts the one group from the other.
+    """
+    distances = np.abs(squared_distances(x, class_means(x, q)))
+    return q * (distances <= STRAY_DISTANCE**2 * distances.min(axis=1, keepdims=True, initial=np.inf))
 
 
 def fit_novel(

@@ -52,6 +52,18 @@ def test_a_lone_slip_in_a_clean_survey_is_corrected():
     assert found.confidence[0] > 0.95
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_two_known_images_in_the_pile_do_not_draw_a_small_tight_class_into_theirs(seed):
+    clean = survey(known=(32, 32), novel=(10, 10, 10), rho=0, apart=12, seed=seed)
+    assert_solved(replace(clean, filed=[[2], [2], *clean.filed[2:]]).discover(), clean)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_few_wrong_labels_do_not_merge_tight_classes(seed):
+    tight = survey(known=(32, 32), novel=(11, 16), rho=0.15, apart=12, seed=seed)
+    assert_solved(tight.discover(), tight)
+
+
 def test_clean_labels_survive_classes_that_overlap():
     clean = survey(rho=0, apart=0.4)
     assert (np.minimum(clean.discover().labels, clean.known) != np.ravel(clean.filed)).mean() <= 0.01
