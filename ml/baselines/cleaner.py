@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from novum.ml.baselines.given import single_labels
 from novum.ml.baselines.learner import Task, Trainee
 from novum.ml.labels import UNDECIDED
+from novum.ml.machine import device
 
 
 class Cleaner(Trainee):
@@ -22,10 +23,19 @@ class Cleaner(Trainee):
         self.pair = [task.form.network((task.settings.seed + offset) % 2**32) for offset in (0, 1)]
         super().__init__(task, *self.pair)
         self.heads = nn.ModuleList(nn.Linear(network.width, self.known_classes + 1) for network in self.pair)
+        self.heads.to(device())
         self.rows = np.flatnonzero(self.labels >= 0)
         if len(self.rows) < (self.steps_an_epoch or 0) * self.settings.fit.batch_size:
             # So many steps on so few images would learn the wrong labels by heart before the warm-up is over.
             self.steps_an_epoch = None
+            self.start_at_class_means()
+
+    @torch.no_grad()
+    def start_at_class_means(self) -> None:
+        """A few steps are too few for a random head to learn even the right labels."""
+        members = F.normalize(F.one_hot(self.labels_of(self.rows), self.known_classes + 1).float(), p=1, dim=0)
+        for network, head in zip(self.pair, self.heads, strict=True):
+            head.get_parameter("weight").add_(F.normalize(members.T @ self.form.represent(network, self.rows)))
 
     def before_epoch(self, epoch: int) -> None:
         raise NotImplementedError
