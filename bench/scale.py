@@ -10,7 +10,7 @@ from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from sklearn.neighbors import NearestCentroid
+from sklearn.linear_model import RidgeClassifier
 
 from bench.features import features
 from bench.inputs import RHO, TAU, cropped, packed, survey
@@ -20,6 +20,7 @@ from novum.ml.labels import given_matrix
 from novum.ml.metrics import against_truth
 from novum.ml.noise import misfile
 from novum.ml.noise_aware.discovery import discover
+from novum.ml.vectors import unit
 from tests import processes, servers
 
 KNOWN, NOVEL = 200, 50
@@ -93,24 +94,25 @@ def two_workers() -> None:
 
 
 def _vectors(truth: np.ndarray, file: Path, rng: np.random.Generator) -> np.ndarray:
-    """Draw class means and spreads like cifar100's, and shrink the means until the nearest one is as often right."""
+    """Draw class means and spreads like cifar100's, and shrink the means until a linear probe is as often right."""
     real, classes, _ = features("cifar100")
-    target = NearestCentroid().fit(real[::2], classes[::2]).score(real[1::2], classes[1::2])
+    target = RidgeClassifier().fit(real[::2], classes[::2]).score(real[1::2], classes[1::2])
     real_means = np.stack([real[classes == c].mean(0) for c in range(classes.max() + 1)])
     residuals, centre = real - real_means[classes], real_means.mean(0)
     means = (rng.normal(size=(KNOWN + NOVEL, len(real_means))) @ (real_means - centre) / 10).astype(np.float32)
+    spread, lengths = np.linalg.qr(residuals, mode="r"), np.linalg.norm(residuals, axis=1, keepdims=True)
 
     def draw(labels: np.ndarray, scale: float) -> np.ndarray:
-        # Three residuals mixed have the covariance of one, and never repeat.
-        noise = sum(residuals[rng.integers(len(real), size=len(labels))] for _ in range(3)) / np.float32(3**0.5)
-        return centre + np.float32(scale) * means[labels] + noise
+        # The residuals' covariance and lengths. The residuals themselves would recur, and pass for classes.
+        noise = unit(rng.standard_normal((len(labels), len(spread)), np.float32) @ spread)
+        return centre + np.float32(scale) * means[labels] + noise * rng.choice(lengths, len(labels))
 
     low, high, labels = 0.1, 2.0, np.arange(2 * 30 * len(means)) // 2 % len(means)
     for _ in range(7):
         trial = draw(labels, scale := (low + high) / 2)
-        score = NearestCentroid().fit(trial[::2], labels[::2]).score(trial[1::2], labels[1::2])
+        score = RidgeClassifier().fit(trial[::2], labels[::2]).score(trial[1::2], labels[1::2])
         low, high = (low, scale) if score > target else (scale, high)
-    print(f"  The nearest class mean is right for {score:.1%}, and for {target:.1%} of cifar100.")
+    print(f"  A linear probe is right for {score:.1%}, and for {target:.1%} of cifar100.")
     with file.open("wb") as vectors:
         for start in range(0, len(truth), CHUNK):
             vectors.write(draw(truth[start : start + CHUNK], scale).astype(np.float16).tobytes())
