@@ -22,6 +22,14 @@ def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return (a * a).sum(axis=1)[:, None] - 2 * a @ b.T + (b * b).sum(axis=1)
 
 
+def likeness_to_rest(rows: np.ndarray, q: np.ndarray) -> np.ndarray:
+    """Return (n, c) how far (n, d) rows reach along the sum of each group of (n, c), less their own part of it."""
+    sums, own = q.T @ rows, np.square(rows).sum(axis=1, keepdims=True)
+    dots = rows @ sums.T
+    # The floor takes it to 0 for a group that has no other row.
+    return (dots - q * own) / np.sqrt(np.maximum(np.square(sums).sum(axis=1) - q * (2 * dots - q * own), 0.25))
+
+
 def nearest(u: np.ndarray, k: int) -> np.ndarray:
     """Return (n, k) the nearest other rows of each of (n, d) unit rows, in no order."""
     found = []

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit, logsumexp
 
-from novum.ml.neighbours import nearest, one_hot
+from novum.ml.neighbours import likeness_to_rest, nearest, one_hot
 from novum.ml.noise_aware.hierarchy import SMALLEST_LEAF
 from novum.ml.noise_aware.mixture import Mixture, log_prior, small_class_lead, with_background
 from novum.ml.noise_aware.noise import PILE, expected_counts, label_chances, novel_pattern
@@ -51,10 +51,8 @@ def grow(u: np.ndarray, filed: csr_array, fit: Mixture, groups: np.ndarray) -> t
     label_odds = (if_novel / (fit.looks * label_chances(filed, fit.noise)).sum(axis=1)).astype(np.float32)[:, None]
     for _ in range(GROWTH_STEPS):
         groups = groups[:, groups.sum(axis=0) >= SMALLEST_LEAF]
-        sums, sizes = groups.T @ u, groups.sum(axis=0)
-        dots = u @ sums.T
-        held_out = (dots - groups) / np.sqrt(np.maximum((sums**2).sum(axis=1) - 2 * groups * dots + groups**2, 0.25))
-        scores = held_out + small_class_lead(sizes - groups, fit.background)
+        sizes = groups.sum(axis=0)
+        scores = likeness_to_rest(u, groups) + small_class_lead(sizes - groups, fit.background)
         odds = fit.sharpness * scores + log_prior(np.maximum(sizes, USUAL_SIZE)) - by_looks
         groups = expit(np.maximum(odds + np.log(label_odds), -25))
     return groups, np.log1p(expit(odds) * (label_odds - 1)).sum(axis=0)

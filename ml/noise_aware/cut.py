@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from novum.ml.neighbours import one_hot
+from novum.ml.neighbours import likeness_to_rest, one_hot
 from novum.ml.noise_aware.grain import Grain
 from novum.ml.noise_aware.hierarchy import Hierarchy
 
@@ -114,10 +114,7 @@ def cut_tree(tree: Hierarchy, grain: Grain, count: int | None, rng: np.random.Ge
 def worst_leaves(tree: Hierarchy, groups: np.ndarray, count: int) -> np.ndarray:
     """Return up to `count` leaves, those least like any of (m,) groups, and leave each group its best."""
     member = one_hot(groups, groups.max() + 1)
-    totals, own = member.T @ tree.sums, np.square(tree.sums).sum(axis=1, keepdims=True)
-    dots = tree.sums @ totals.T
-    lengths = np.sqrt(np.maximum(np.square(totals).sum(axis=1) - member * (2 * dots - own), 0.25))
-    likeness = ((dots - member * own) / lengths).max(axis=1) / tree.sizes[: len(groups)]
+    likeness = likeness_to_rest(tree.sums, member).max(axis=1) / tree.sizes[: len(groups)]
     order, best = likeness.argsort(kind="stable"), np.where(member, likeness[:, None], -np.inf).argmax(axis=0)
     return order[~np.isin(order, best)][:count]
 
