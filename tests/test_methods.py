@@ -54,8 +54,8 @@ def test_an_option_that_would_do_nothing_is_refused(options, cause):
 def test_it_finishes_a_job_and_identifies_the_next_photos(service, method):
     epochs = {"fit_epochs": 1, "cluster_epochs": 2} if method in TRAINED else {}
     job, rows = finished(service, FILES, method=method, **epochs)
-    # A few steps may leave an image or two astray, and which ones depends on the processor. One cluster scores 0.75.
-    assert service.get(f"{job}/metrics").json()["overall_accuracy"] > 0.9
+    # UNO may keep a few images where its random heads first put them. One cluster scores 0.75.
+    assert service.get(f"{job}/metrics").json()["overall_accuracy"] >= (0.9 if method == "uno" else 1)
     photos = [("images", (f"{colour}.png", picture(colour, 100))) for colour in ("red", "blue")]
     answers = service.post(f"{job}/identify", files=photos).json()["results"]
     blue = mode(row["label"] for path, row in rows.items() if "blue" in path)

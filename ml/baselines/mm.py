@@ -46,11 +46,17 @@ def meta_loss(weight: Tensor, support: Tensor, support_pairs: Tensor, query: Ten
 
 class MetaDiscovery(Learner):
     PUBLISHED: ClassVar[dict[str, Any]] = {"optimizer": "adamw", "backbone_rate": 1e-3, "head_rate": 1e-3}
-    TOP_K = 20  # Its pairs never improve, so they go by the stronger features alone.
+    TOP_K = 90
+    turn: Tensor
 
     def __init__(self, task: Task, network: Network) -> None:
         super().__init__(task, network)
         self.experts = nn.Parameter(torch.randn(EXPERTS, self.known_classes, self.width) / self.width)
+        self.register_buffer("turn", nn.init.orthogonal_(torch.empty(self.width, self.width)))
+
+    def pairs_by_rank(self, z: Tensor, *, soft: bool = False) -> Tensor:
+        """A few principal axes hold the classes, and noise outranks them. Turned at random, every axis holds some."""
+        return super().pairs_by_rank(z if self.settings.published else torch.cat([z, z @ self.turn], 1), soft=soft)
 
     def fit_loss(self, rows: np.ndarray, generator: Generator) -> Tensor:
         return experts_loss(self.network(self.form.views(rows, generator)), self.labels_of(rows), self.experts)
